@@ -1,0 +1,150 @@
+"""The actions of one SQL statement."""
+
+import logging
+from itertools import pairwise
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.tokens import Token, TokenType
+
+from approvals.engine.values import sql_words
+from approvals.engine.values.sql_tokens import Unjudged
+
+# sqlglot's warnings quote the statement, which may hold secrets.
+logging.getLogger("sqlglot").addFilter(lambda record: False)
+
+_WITHOUT_SEMICOLONS = frozenset(["", "fabric", "tsql"])
+_TRANSACTION_WORDS = frozenset(["BEGIN", "START", "COMMIT", "ROLLBACK", "END"])
+_CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Alter, exp.Drop, exp.TruncateTable)
+_DATA_OBJECTS = frozenset(["TABLE", "VIEW", "INDEX", "SCHEMA", "SEQUENCE", "DATABASE"])
+_ADDITIONS = (exp.ColumnDef, exp.AddConstraint, exp.AlterRename, exp.RenameColumn, exp.AlterColumn, exp.Schema)
+_LOCAL_PROPERTIES = (exp.TemporaryProperty, exp.MaterializedProperty, exp.UnloggedProperty, exp.LikeProperty)
+_LABELS = (exp.CharacterSetProperty, exp.CollateProperty, exp.SchemaCommentProperty, exp.AutoIncrementProperty)
+_LOCAL_ENGINES = frozenset(["INNODB", "MYISAM", "MEMORY", "MERGETREE"])
+
+
+def actions(tokens: list[Token], text: str, dialect: str) -> set[str]:
+    """Raises Unjudged for what is not known to be harmless. Only transaction control has no action."""
+    words = [text[token.start : token.end + 1].upper() for token in tokens]
+    first = words[0]
+    if first in _TRANSACTION_WORDS and words[1:] in ([], ["TRANSACTION"], ["WORK"]):
+        return set()
+    if first == "SHOW" and words[1:] and "(" not in words and sql_words.VERBS.isdisjoint(words[2:]):
+        if words[1] in sql_words.VERBS - {"CREATE"}:
+            raise Unjudged
+        return {"read"}
+    if first == "PRAGMA" and words[1:] and words[1] in sql_words.READING_PRAGMAS and words[2::2] in ([], ["(", ")"]):
+        return {"read"}
+    if first in ("DESCRIBE", "DESC") and _is_name(words[2:] if words[1:2] == ["TABLE"] else words[1:]):
+        return {"read"}
+    if first in ("EXPLAIN", "DESCRIBE", "DESC"):
+        start = next((i for i, word in enumerate(words) if i and word not in sql_words.EXPLAIN_OPTIONS), 0)
+        if not start:
+            raise Unjudged
+        # Planning may evaluate functions, so the statement is judged even when it is not run.
+        explained = _parsed_actions(tokens[start:], words[start:], text, dialect)
+        return {"read"} | (set() if {"ANALYZE", "ANALYSE"}.isdisjoint(words[:start]) else explained)
+    return _parsed_actions(tokens, words, text, dialect)
+
+
+def _is_name(words: list[str]) -> bool:
+    return len(words) % 2 == 1 and set(words[1::2]) <= {"."} and sql_words.VERBS.isdisjoint(words)
+
+
+def _parsed_actions(tokens: list[Token], words: list[str], text: str, dialect: str) -> set[str]:
+    found = set()
+    if words[0] == "REPLACE":  # an INSERT that removes the rows in its way; sqlglot does not parse it
+        tokens[0].token_type = TokenType.INSERT
+        found.add("delete")
+    # The cap on nodes also bounds backtracking, which some nestings make exponential.
+    (tree,) = Dialect.get_or_raise(dialect).parser(max_nodes=200 + 4 * len(tokens)).parse(tokens, text)
+    if not isinstance(tree, (exp.Query, exp.Values, *_CHANGES)):
+        raise Unjudged
+    _check_calls(tree, tokens, words)
+    for node in tree.walk():
+        if isinstance(node, exp.Identifier | exp.Var) and not node.args.get("quoted"):
+            word = node.name.upper()
+            if isinstance(node.parent, exp.When) and word == "DELETE":
+                found.add("delete")
+            elif word in sql_words.SEQUENCE_STEPS or (word in sql_words.VERBS and dialect in _WITHOUT_SEMICOLONS):
+                raise Unjudged
+        found |= _node_actions(node)
+    if not isinstance(tree, _CHANGES):
+        found.add("read")
+    if not found:
+        raise Unjudged
+    return found
+
+
+def _check_calls(tree: exp.Expr, tokens: list[Token], words: list[str]) -> None:
+    """Goes by the names as written, since sqlglot renames and rewrites the functions that it knows."""
+    with_columns = {name.meta.get("start") for name in tree.find_all(exp.Identifier) if _takes_columns(name)}
+    for index, (word, following) in enumerate(pairwise(words)):
+        if following != "(" or tokens[index].start in with_columns:
+            continue
+        if word.isascii() and not any(c.isalnum() or c in "_$\"'`]" for c in word):  # an operator
+            continue
+        before = words[index - 1] if index else ""
+        qualified = before == "." and words[index - 2] != "PG_CATALOG"
+        name = word.split()[-1]  # ORDER BY is one token
+        known = name in sql_words.FUNCTIONS or name in sql_words.SYNTAX or name.isdigit() or name == "INSERT"
+        if not known or qualified or before in ("@", ":", "$", "#") or not tokens[index].text.isascii():
+            raise Unjudged
+
+
+def _takes_columns(name: exp.Identifier) -> bool:
+    owner = name.parent
+    if isinstance(owner, exp.Table):
+        return isinstance(owner.parent, exp.Schema | exp.Index)
+    return isinstance(owner, exp.TableAlias | exp.Schema | exp.IndexColumnConstraint)
+
+
+def _node_actions(node: exp.Expr) -> set[str]:
+    match node:
+        case exp.Command() | exp.NextValueFor() | exp.Directory():
+            raise Unjudged
+        case exp.Property() if not _is_plain_property(node):
+            raise Unjudged
+        case exp.Insert():
+            replaces = node.args.get("overwrite") or str(node.args.get("alternative")).upper() == "REPLACE"
+            return {"write", "delete"} if replaces else {"write"}
+        case exp.Create() | exp.Alter() | exp.Drop():
+            return _definition_actions(node)
+        case exp.Delete() | exp.TruncateTable():
+            return {"delete"}
+        case exp.Into() if not isinstance(node.this, exp.Table) or node.this.name.upper() in ("OUTFILE", "DUMPFILE"):
+            raise Unjudged
+        case exp.Update() | exp.Into() | exp.Lock():
+            return {"write"}
+        case exp.Returning():
+            return {"read", "write"} if node.args.get("into") else {"read"}
+        case exp.Table() if _is_source(node):
+            return {"read"}
+    return set()
+
+
+def _is_plain_property(node: exp.Expr) -> bool:
+    """Other properties can tie a table to a file, a URL or another server."""
+    if isinstance(node, exp.EngineProperty):
+        return node.name.upper() in _LOCAL_ENGINES
+    return isinstance(node, (*_LOCAL_PROPERTIES, *_LABELS))
+
+
+def _definition_actions(node: exp.Create | exp.Alter | exp.Drop) -> set[str]:
+    if isinstance(node, exp.Drop) and node.parent:  # ALTER TABLE ... DROP
+        return {"delete"}
+    if str(node.args.get("kind")).upper() not in _DATA_OBJECTS:
+        raise Unjudged
+    if isinstance(node, exp.Drop):
+        return {"delete"}
+    if isinstance(node, exp.Create):
+        return {"write", "delete"} if node.args.get("replace") else {"write"}
+    if not all(isinstance(step, (*_ADDITIONS, exp.Drop, exp.DropPartition)) for step in node.actions):
+        raise Unjudged
+    return {"write", "delete"} if node.find(exp.DropPartition) else {"write"}
+
+
+def _is_source(table: exp.Table) -> bool:
+    if isinstance(table.parent, exp.From | exp.Join):
+        return True
+    return table.arg_key in ("using", "source") or isinstance(table.parent, exp.Clone)
