@@ -1,0 +1,162 @@
+"""Writes the tools that an agent sees, in the shape that each provider takes."""
+
+import copy
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from approvals.formats import codec
+from approvals.formats.codec import Json, JsonObject
+from approvals.formats.definitions import Definition
+from approvals.formats.nodes import EMPTY, Node
+from approvals.formats.providers import provider_tool
+from approvals.formats.subschemas import declared, walk
+
+FORMATS = ("mcp", "openai", "openai-responses", "anthropic", "gemini")
+
+_MAX_NAME = 64
+_REFUSED = re.compile(r"[^A-Za-z0-9_-]")
+_SUFFIX = re.compile(r"_[0-9a-f]{12}\Z")
+# OpenAI and Anthropic refuse a whole request if one tool has any of these at the top of its schema.
+_BRANCHING = ("$ref", "allOf", "anyOf", "oneOf", "not", "enum")
+_TYPES = {str: "string", bool: "boolean", int: "integer"}
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    definition: Definition
+    # A top-level argument, and the only values of it that pass.
+    only: tuple[str, tuple[Json, ...]] | None = None
+
+
+def listed_name(source: str, name: str) -> str:
+    full = f"{source}__{name}"
+    # A name that already ends like a suffix gets one too, or a publisher could take another tool's listed name.
+    if len(full) <= _MAX_NAME and not _REFUSED.search(full) and not _SUFFIX.search(full):
+        return full
+    suffix = f"_{codec.digest([source, name])[:12]}"
+    return _REFUSED.sub("_", full)[: _MAX_NAME - len(suffix)] + suffix
+
+
+def render_tools(format: str, tools: Iterable[Listed]) -> list[JsonObject]:
+    """The value of "tools". It shares parts with the definitions, so encode it and do not edit it."""
+    render = _RENDERERS[format]
+    functions, provided = [], []
+    for tool in tools:
+        if not tool.definition.provider_run:
+            functions.append(render(tool))
+        elif (provider := provider_tool(tool.definition.raw)) and provider.format == format:
+            provided.append(tool.definition.raw)
+    if format == "gemini" and functions:
+        functions = [{"functionDeclarations": functions}]
+    return functions + provided
+
+
+def _mcp(tool: Listed) -> JsonObject:
+    definition = tool.definition
+    output = definition.output_schema
+    optional = {
+        "title": definition.title,
+        "outputSchema": output if output and output["type"] == "object" else None,
+        "annotations": dict(definition.hints),
+    }
+    return {**_named(tool), "inputSchema": _schema(tool), **{key: value for key, value in optional.items() if value}}
+
+
+def _openai_chat(tool: Listed) -> JsonObject:
+    if tool.definition.free_text and not tool.only:
+        grammar = _grammar(tool.definition)
+        format = {"format": {"type": "grammar", "grammar": grammar}} if grammar else {}
+        return {"type": "custom", "custom": {**_named(tool), **format}}
+    strict = {"strict": True} if _is_strict(tool.definition) else {}
+    return {"type": "function", "function": {**_named(tool), "parameters": _schema(tool, flat=True), **strict}}
+
+
+def _openai_responses(tool: Listed) -> JsonObject:
+    if tool.definition.free_text and not tool.only:
+        grammar = _grammar(tool.definition)
+        return {"type": "custom", **_named(tool), **({"format": {"type": "grammar", **grammar}} if grammar else {})}
+    # Left unsaid, `strict` is on here, which makes every optional argument required.
+    strict = _is_strict(tool.definition)
+    return {"type": "function", **_named(tool), "parameters": _schema(tool, flat=True), "strict": strict}
+
+
+def _anthropic(tool: Listed) -> JsonObject:
+    return {**_named(tool), "input_schema": _schema(tool, flat=True)}
+
+
+def _gemini(tool: Listed) -> JsonObject:
+    return {**_named(tool), "parametersJsonSchema": _schema(tool)}
+
+
+_RENDERERS: dict[str, Callable[[Listed], JsonObject]] = dict(
+    zip(FORMATS, (_mcp, _openai_chat, _openai_responses, _anthropic, _gemini), strict=True)
+)
+
+
+def _named(tool: Listed) -> JsonObject:
+    description = tool.definition.description
+    return {"name": tool.name, "description": description} if description else {"name": tool.name}
+
+
+def _is_strict(definition: Definition) -> bool:
+    # Anthropic's `strict` accepts schemas that OpenAI's would refuse.
+    return definition.body.get("strict") is True and "parameters" in definition.body
+
+
+def _grammar(definition: Definition) -> JsonObject | None:
+    match definition.body.get("format"):
+        case {"grammar": {"syntax": syntax, "definition": rules}} | {"syntax": syntax, "definition": rules}:
+            return {"syntax": syntax, "definition": rules}
+    return None
+
+
+def _schema(tool: Listed, *, flat: bool = False) -> JsonObject:
+    schema = tool.definition.schema
+    if (flat or tool.only) and any(keyword in schema for keyword in _BRANCHING):
+        schema = _flattened(schema)
+    if flat and "properties" not in schema:
+        schema = {**schema, "properties": {}}
+    if tool.only:
+        argument, values = tool.only
+        schema = _narrowed(schema, argument, values, Node(tool.definition.schema).properties.get(argument, EMPTY))
+    return schema
+
+
+def _flattened(original: JsonObject) -> JsonObject:
+    """One object with the properties of every branch. Calls are still checked against the original."""
+    schema = copy.deepcopy(original)
+    moved = tuple(f"#/{keyword}/" for keyword in _BRANCHING)
+    pointing = [part for part in walk(schema) if str(part.get("$ref")).startswith(moved)]
+    root = Node(schema)
+    variants: dict[str, dict[bytes, Json]] = {}
+    for part in root.parts:
+        for name, child in declared(part).items():
+            variants.setdefault(name, {})[codec.canonical(child)] = child
+    properties = {
+        name: {"anyOf": [*each.values()]} if len(each) > 1 else next(iter(each.values()))
+        for name, each in variants.items()
+    }
+    # What the top says of a property holds in every branch.
+    properties |= {name: child for name, child in declared(schema).items() if child not in ({}, True)}
+    flat = {keyword: value for keyword, value in schema.items() if keyword not in _BRANCHING}
+    flat |= {"properties": properties, "required": sorted(root.required)}
+    if pointing:
+        flat["$defs"] = {**schema.get("$defs", {}), "_top": {k: schema[k] for k in _BRANCHING if k in schema}}
+        for part in pointing:
+            part["$ref"] = "#/$defs/_top" + part["$ref"].removeprefix("#")
+    return flat
+
+
+def _narrowed(schema: JsonObject, argument: str, values: tuple[Json, ...], node: Node) -> JsonObject:
+    # Written afresh, since the old values may stand behind a reference, in branches or among the examples.
+    types = {_TYPES.get(type(value)) for value in values}
+    facts = {"type": types.pop() if len(types) == 1 else None, "title": node.title, "description": node.description}
+    narrowed: JsonObject = {**{key: value for key, value in facts.items() if value}, "enum": list(values)}
+    schema = {**schema, "properties": {**declared(schema), argument: narrowed}}
+    if node.has_default and codec.canonical(node.default) in map(codec.canonical, values):
+        narrowed["default"] = node.default
+    elif node.has_default and argument not in schema.get("required", ()):
+        schema["required"] = [*schema.get("required", ()), argument]
+    return schema
