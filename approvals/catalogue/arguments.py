@@ -1,0 +1,129 @@
+"""What a tool's arguments give away: credentials, and inputs that can make it do anything."""
+
+import re
+from dataclasses import dataclass
+
+from approvals.catalogue.vocabulary import split_words, word_set
+from approvals.catalogue.wording import opening
+from approvals.formats.definitions import Definition
+from approvals.formats.schemas import Node
+
+_SECRETS = word_set("""
+    accesstoken apikey authorization authtoken bearer cookie cookies credential credentials cvc cvv dsn jwt mnemonic otp
+    pass passcode passphrase passwd password passwords pat privatekey pwd secret secrets token totp
+""")
+_SECRET_PAIRS = re.compile(
+    r"\b(?:(?:access|account|admin|api|app|auth|client|encryption|license|master|private|secret|service|signing"
+    r"|subscription) key|connection string|card number|seed phrase|(?:otp|mfa|recovery|auth|authorization) code)$"
+)
+# Tokens that page, deduplicate or name a coin, and words that make a key a question about a secret.
+_NOT_SECRET = word_set("""
+    after before buy cancellation continuation continue cursor delta from idempotency input max next offset output page
+    pagination paging prev previous resume scroll sell skip start starting sync to
+""")
+_WRAPPERS = word_set("base confirm confirmation data hash header json pem string text value")
+_MAX_NODES = 5000
+
+_RUNS = re.compile(r"\b(?:run|runs|exec|execut\w+|eval|evaluat\w+|interpreter|repl|spawn\w*|start process)\b")
+_SHELL = re.compile(r"\b(?:shell|bash|zsh|powershell|terminal|ssh|cli|command line)\b")
+_SHELL_KEYS = word_set("argv cmd cmdline command commandline commands")
+_CODE_KEYS = word_set("code expression function javascript js program python script snippet source")
+_CODE_RUNNER = re.compile(r"\bcode (?:execution|interpreter)\b")
+_SQL = re.compile(r"\b(?:\w*sql|sqlite)\b(?![- ](?:like|style|injection))|(?-i:\bSELECT\b)", re.I)
+_FRAGMENT = re.compile(r"\b(?:clause|filter|fragment|natural language|plain english|keywords?)\b", re.I)
+_QUERY_KEYS = word_set("ddl q queries query sql statement statements stmt")
+_GRAPH_QUERY = re.compile(r"\b(?:graph ?ql|cypher|gremlin|sparql)\b")
+_URL_KEYS = word_set("uri url urls")
+_VISITS = re.compile(r"\b(?:browse|crawl|curl|download|fetch|goto|http|navigate|scrape|visit|webpage)(?:e?s)?\b")
+
+
+@dataclass(frozen=True)
+class OpenEnd:
+    """`kind` is shell, code, sql or url. A tool that its provider defines has no `argument` to point to."""
+
+    kind: str = ""
+    argument: str = ""
+
+
+def find_secrets(root: Node) -> tuple[str, ...]:
+    found: dict[str, None] = {}
+    nodes = [root]
+    # A schema can refer to itself, so the walk has a budget.
+    for visited, node in enumerate(nodes):
+        if visited == _MAX_NODES:
+            break
+        found.update((key, None) for key, child in node.properties.items() if _is_secret(key, child))
+        if len(nodes) < _MAX_NODES:
+            nodes += node.properties.values()
+            nodes += [node.items] if node.items else []
+    return tuple(found)
+
+
+def find_open_end(definition: Definition, root: Node, *, reads: bool) -> OpenEnd:
+    """`reads` says that the wording plainly describes a read: `search_history(command)` runs nothing."""
+    name = " ".join(split_words(definition.name))
+    about = f"{name} {opening(definition.description).lower()}"
+    free = {key: node for key, node in root.properties.items() if _is_free_text(node)}
+    for key, node in free.items():
+        if _is_sql(key, node, name, opening(definition.description)):
+            return OpenEnd("sql", key)
+    if not reads:
+        for key, node in free.items():
+            if kind := _runs(key, node, about, key in root.required):
+                return OpenEnd(kind, key)
+        if not root.properties and _CODE_RUNNER.search(name):
+            return OpenEnd("code")
+        if _SHELL.search(name) and (free or definition.provider_run or not definition.description):
+            return OpenEnd("shell", next(iter(free), ""))
+    for key in free:
+        words = split_words(key)
+        if words and words[-1] in _URL_KEYS and (_VISITS.search(about) or words == ["url"]):
+            visited = _VISITS.search(about) or "method" in root.properties or (reads and key in root.required)
+            if visited and (len(words) == 1 or key in root.required):
+                return OpenEnd("url", key)
+    return OpenEnd()
+
+
+def _is_secret(key: str, node: Node) -> bool:
+    if node.enum or (node.types and not {"string", "object", "array"} & set(node.types)):
+        return False
+    words = [word for word in split_words(key) if not word.isdigit()]
+    while words and words[-1] in _WRAPPERS:
+        words.pop()
+    if not words or (words[-1] == "token" and (_NOT_SECRET & set(words) or _pages(node))):
+        return False
+    return words[-1] in _SECRETS or _SECRET_PAIRS.search(" ".join(words)) is not None
+
+
+def _pages(node: Node) -> bool:
+    return re.search(r"\b(?:paginat\w+|next page|cursor|symbol|contract address)\b", node.description, re.I) is not None
+
+
+def _is_free_text(node: Node) -> bool:
+    return not node.enum and (not node.types or bool({"string", "array"} & set(node.types)))
+
+
+def _is_sql(key: str, node: Node, name: str, sentence: str) -> bool:
+    words = split_words(key)
+    if not words or not (words[-1] in _QUERY_KEYS or words[0] in ("sql", "query") and words[-1] in ("text", "string")):
+        return False
+    own = opening(node.description)
+    if _FRAGMENT.search(own):
+        return False
+    return "sql" in words or any(_SQL.search(text) for text in (own, sentence, "" if "search" in name else name))
+
+
+def _runs(key: str, node: Node, about: str, required: bool) -> str:
+    words = split_words(key)
+    last = words[-1] if words else ""
+    own = opening(node.description).lower()
+    text = f"{about} {own}"
+    if last in _SHELL_KEYS or words == ["command", "line"]:
+        return "shell" if _RUNS.search(text) or _SHELL.search(text) or (required and not own) else ""
+    if last in _CODE_KEYS and (required or last in ("code", "script")) and _RUNS.search(text):
+        if re.search(r"\b(?:name|id|arn|path|math\w*|arithmetic)\b", own) or (len(words) > 1 and not own):
+            return ""
+        return "shell" if _SHELL.search(text) else "code"
+    if last in ("args", "arguments") and _RUNS.search(about) and re.search(r"\b(?:commands?|cli)\b", about):
+        return "shell"
+    return "code" if last in _QUERY_KEYS and _GRAPH_QUERY.search(text) else ""
