@@ -20,7 +20,8 @@ _ADDRESS = rf'{_LOCAL}@[^\s@<>()",;]+'
 _COMMENT = r'\([^@<>()",;:\\]*\)'
 _NAME = rf'(?:[^@<>()\[\]",;:\\]|"(?:[^"\\<>]|\\")*"|{_COMMENT})*'
 _RECIPIENT = re.compile(
-    rf"(?:(?P<bare>{_ADDRESS})|(?P<name>{_NAME})<(?P<enclosed>{_ADDRESS})>)(?:[ \t]*{_COMMENT})?[ \t]*(?:[,;][ \t]*|\Z)"
+    rf"(?:(?P<bare>{_ADDRESS})|(?P<name>{_NAME}|{_ADDRESS} *)<(?P<enclosed>{_ADDRESS})>)"
+    rf"(?:[ \t]*{_COMMENT})?[ \t]*(?:[,;][ \t]*|\Z)"
 )
 
 

@@ -18,8 +18,8 @@ def sql_actions(text: str, dialect: str) -> frozenset[str]:
     """The actions of all the statements together; all four for anything that cannot be judged."""
     if len(text) > MAX_SQL:
         return _EVERYTHING
+    from approvals.engine.values.sql_parsing import statements
     from approvals.engine.values.sql_statements import actions
-    from approvals.engine.values.sql_tokens import statements
 
     try:
         found = frozenset(action for tokens in statements(text, dialect) for action in actions(tokens, text, dialect))

@@ -1,23 +1,21 @@
 """The actions of one SQL statement."""
 
-import logging
 from itertools import pairwise
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from approvals.engine.values import sql_words
-from approvals.engine.values.sql_tokens import Unjudged
+from approvals.engine.values.sql_parsing import Unjudged, parse
 
-# sqlglot's warnings quote the statement, which may hold secrets.
-logging.getLogger("sqlglot").addFilter(lambda record: False)
-
-_WITHOUT_SEMICOLONS = frozenset(["", "fabric", "tsql"])
+_SQL_SERVER = frozenset(["fabric", "tsql"])
+_WITHOUT_SEMICOLONS = _SQL_SERVER | {""}
+_REMOTE_TABLES = frozenset(["OPENQUERY", "OPENROWSET", "OPENDATASOURCE"])
 _TRANSACTION_WORDS = frozenset(["BEGIN", "START", "COMMIT", "ROLLBACK", "END"])
 _CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Alter, exp.Drop, exp.TruncateTable)
 _DATA_OBJECTS = frozenset(["TABLE", "VIEW", "INDEX", "SCHEMA", "SEQUENCE", "DATABASE"])
-_ADDITIONS = (exp.ColumnDef, exp.AddConstraint, exp.AlterRename, exp.RenameColumn, exp.AlterColumn, exp.Schema)
+_ADDITIONS = (exp.ColumnDef, exp.AddConstraint, exp.Schema)
+_EDITS = (exp.AlterRename, exp.RenameColumn, exp.AlterColumn, exp.ModifyColumn)
 _LOCAL_PROPERTIES = (exp.TemporaryProperty, exp.MaterializedProperty, exp.UnloggedProperty, exp.LikeProperty)
 _LABELS = (exp.CharacterSetProperty, exp.CollateProperty, exp.SchemaCommentProperty, exp.AutoIncrementProperty)
 _LOCAL_ENGINES = frozenset(["INNODB", "MYISAM", "MEMORY", "MERGETREE"])
@@ -29,6 +27,8 @@ def actions(tokens: list[Token], text: str, dialect: str) -> set[str]:
     first = words[0]
     if first in _TRANSACTION_WORDS and words[1:] in ([], ["TRANSACTION"], ["WORK"]):
         return set()
+    if dialect in _SQL_SERVER:  # it takes EXPLAIN or SHOW for a procedure, and goes on to run what follows
+        return _parsed_actions(tokens, words, text, dialect)
     if first == "SHOW" and words[1:] and "(" not in words and sql_words.VERBS.isdisjoint(words[2:]):
         if words[1] in sql_words.VERBS - {"CREATE"}:
             raise Unjudged
@@ -56,8 +56,9 @@ def _parsed_actions(tokens: list[Token], words: list[str], text: str, dialect: s
     if words[0] == "REPLACE":  # an INSERT that removes the rows in its way; sqlglot does not parse it
         tokens[0].token_type = TokenType.INSERT
         found.add("delete")
-    # The cap on nodes also bounds backtracking, which some nestings make exponential.
-    (tree,) = Dialect.get_or_raise(dialect).parser(max_nodes=200 + 4 * len(tokens)).parse(tokens, text)
+    if any(words[i : i + 3] == ["UPDATE", "OR", "REPLACE"] for i in range(len(words))):  # sqlglot sees a table "OR"
+        found.add("delete")
+    tree = parse(tokens, text, dialect)
     if not isinstance(tree, (exp.Query, exp.Values, *_CHANGES)):
         raise Unjudged
     _check_calls(tree, tokens, words)
@@ -118,6 +119,8 @@ def _node_actions(node: exp.Expr) -> set[str]:
             return {"write"}
         case exp.Returning():
             return {"read", "write"} if node.args.get("into") else {"read"}
+        case exp.Table() if node.name.upper() in _REMOTE_TABLES or "/" in node.name:  # DuckDB opens paths and URLs
+            raise Unjudged
         case exp.Table() if _is_source(node):
             return {"read"}
     return set()
@@ -139,7 +142,7 @@ def _definition_actions(node: exp.Create | exp.Alter | exp.Drop) -> set[str]:
         return {"delete"}
     if isinstance(node, exp.Create):
         return {"write", "delete"} if node.args.get("replace") else {"write"}
-    if not all(isinstance(step, (*_ADDITIONS, exp.Drop, exp.DropPartition)) for step in node.actions):
+    if not all(isinstance(step, (*_ADDITIONS, *_EDITS, exp.Drop, exp.DropPartition)) for step in node.actions):
         raise Unjudged
     return {"write", "delete"} if node.find(exp.DropPartition) else {"write"}
 

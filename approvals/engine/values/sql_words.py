@@ -74,6 +74,7 @@ SYNTAX = _words("""
     exclude exists filter from gin gist group having identity ilike in include index intersect interval join key
     lateral like limit match materialized not offset on or over partition pivot qualify returning rollup row select
     set sets some struct tablesample then top union unique unpivot using value values when where with zone
+    regexp rlike xor
 
     bernoulli bigint binary bit character datetime2 dec decimal double enum float int integer nchar number numeric
     nvarchar smallint string system timestamptz tinyint varbinary varchar varchar2 varying vector
