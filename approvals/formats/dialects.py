@@ -22,6 +22,9 @@ _GEMINI_SPELLINGS = {
     for keyword in (*_COUNTS, "anyOf", "additionalProperties", "propertyOrdering")
 } | {"defs": "$defs"}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})(\.[0-9]{1,18})?")
+_PATTERN_TOKEN = re.compile(r"\\[pPux]\{[^{}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{[0-9,]+\}|[{}]", re.DOTALL)
+_CLASS_TOKEN = re.compile(r"(-?)(\\[dswDSW])(-?)|\\.", re.DOTALL)
+_PATTERN_SPELLINGS = {"[^]": r"[\s\S]", r"\Z": "$", "{": r"\{", "}": r"\}"}
 
 
 def normalise(schema: JsonObject) -> JsonObject:
@@ -43,7 +46,7 @@ def _normalise(written: Json, draft: int) -> Json:
     dumped = written.get("nullable", False) is None or written.get("example", False) is None
     schema: JsonObject = {}
     for spelling, value in written.items():
-        keyword = _GEMINI_SPELLINGS.get(spelling, spelling)
+        keyword = _GEMINI_SPELLINGS.get(spelling) or spelling
         if keyword in BY_NAME and isinstance(value, dict):
             schema[keyword] = {name: _normalise(child, draft) for name, child in value.items()}
         elif value is not None or keyword == "const" or (keyword == "default" and not dumped):
@@ -54,6 +57,8 @@ def _normalise(written: Json, draft: int) -> Json:
     _rename_types(schema)
     _spell_out_nullable(schema)
     _gather_required(schema, written)
+    if isinstance(schema.get("pattern"), str):
+        schema["pattern"] = _PATTERN_TOKEN.sub(_respell, schema["pattern"])
     if draft > 4:
         _move_exclusive_bounds(schema)
     if draft == 2020 and isinstance(schema.get("items"), list) and "prefixItems" not in schema:
@@ -110,6 +115,20 @@ def _gather_required(schema: JsonObject, written: JsonObject) -> None:
     names = schema.get("required", [])
     if (names or flagged) and names == strings(names):
         schema["required"] = list(dict.fromkeys(names + flagged))
+
+
+def _respell(token: re.Match[str]) -> str:
+    """JavaScript and Python take patterns that the standard does not, such as `[\\w-.]` and a bare brace."""
+    if token[0] in _PATTERN_SPELLINGS or not token[0].startswith("["):
+        return _PATTERN_SPELLINGS.get(token[0], token[0])
+    return _CLASS_TOKEN.sub(_escape_hyphens, token[0])
+
+
+def _escape_hyphens(member: re.Match[str]) -> str:
+    # A hyphen that ends the class is already plain, and publishers' patterns change no more than they must.
+    if not member[2] or (not member[1] and member.end() == len(member.string) - 1):
+        return member[0]
+    return member[0].replace("-", r"\-")
 
 
 def _move_exclusive_bounds(schema: JsonObject) -> None:

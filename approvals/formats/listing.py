@@ -10,7 +10,7 @@ from approvals.formats.codec import Json, JsonObject
 from approvals.formats.definitions import Definition
 from approvals.formats.nodes import EMPTY, Node
 from approvals.formats.providers import provider_tool
-from approvals.formats.subschemas import declared, walk
+from approvals.formats.subschemas import References, declared, walk
 
 FORMATS = ("mcp", "openai", "openai-responses", "anthropic", "gemini")
 
@@ -159,4 +159,16 @@ def _narrowed(schema: JsonObject, argument: str, values: tuple[Json, ...], node:
         narrowed["default"] = node.default
     elif node.has_default and argument not in schema.get("required", ()):
         schema["required"] = [*schema.get("required", ()), argument]
-    return schema
+    return _without_unused_definitions(schema)
+
+
+def _without_unused_definitions(schema: JsonObject) -> JsonObject:
+    keywords = [keyword for keyword in ("$defs", "definitions") if isinstance(schema.get(keyword), dict)]
+    if not keywords:
+        return schema
+    reached = {id(part) for part in References(schema).reached_from(schema)}
+
+    def is_used(child: Json) -> bool:
+        return not isinstance(child, dict) or any(id(part) in reached for part in walk(child))
+
+    return schema | {key: {name: child for name, child in schema[key].items() if is_used(child)} for key in keywords}

@@ -67,7 +67,7 @@ class ArgumentSchema:
             return validator, Workload(self._schema)
         except ValidationError as error:
             if isinstance(error.kind, Kind.Referencing):
-                return f"the schema refers to something that it does not contain: {error.message}"
+                return f"the schema has a reference that cannot be followed, and none is fetched: {error.message}"
             return f"the schema is not valid at {_place(error.instance_path) or 'its top'}: {_reason(error, False)}"
         except ValueError as error:
             return f"the schema cannot be used: {error}"

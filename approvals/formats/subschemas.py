@@ -56,18 +56,34 @@ class References:
     def __init__(self, root: JsonObject) -> None:
         self._named = {_ROOT_URI: root}
         self._bases: dict[int, str] = {}
+        self._id_keyword = "id" if "draft-04" in str(root.get("$schema")) else "$id"
         self._index(root, _ROOT_URI)
 
     def targets(self, schema: JsonObject) -> list[JsonObject]:
-        found = [
+        return [target for target in self._follow(schema) if isinstance(target, dict)]
+
+    def leads_nowhere(self, schema: JsonObject) -> bool:
+        return None in self._follow(schema)
+
+    def reached_from(self, schema: JsonObject) -> list[JsonObject]:
+        """Every subschema that can apply to a value or to a part of it."""
+        reached, seen = [schema], {id(schema)}
+        for part in reached:
+            for child in self.targets(part) + children(part, APPLIED):
+                if id(child) not in seen:
+                    seen.add(id(child))
+                    reached.append(child)
+        return reached
+
+    def _follow(self, schema: JsonObject) -> list[Json]:
+        return [
             self._resolve(self._bases.get(id(schema), _ROOT_URI), schema[keyword])
             for keyword in ("$ref", "$dynamicRef", "$recursiveRef")
             if isinstance(schema.get(keyword), str)
         ]
-        return [target for target in found if isinstance(target, dict)]
 
     def _index(self, schema: JsonObject, base: str) -> None:
-        for identifier in strings(schema.get("$id")):
+        for identifier in strings(schema.get(self._id_keyword)):
             base, anchor = _join(base, identifier)
             self._named[f"{base}#{anchor}" if anchor else base] = schema
         for anchor in strings([schema.get("$anchor"), schema.get("$dynamicAnchor")]):

@@ -20,23 +20,23 @@ class Unbounded(ValueError):
 
 
 class Workload:
-    """Raises Unbounded for a schema whose references loop or multiply whatever the arguments are."""
+    """Raises Unbounded for a schema whose references loop, multiply or cannot be followed."""
 
     def __init__(self, schema: JsonObject) -> None:
         self._schema = schema
         references = References(schema)
         self._in_place: dict[int, list[JsonObject]] = {}
         self._slow_patterns: dict[int, tuple[int, int]] = {}
-        reached, applied = [schema], {}
+        reached, applied = references.reached_from(schema), {}
         for part in reached:
-            if id(part) not in applied:
-                targets = references.targets(part)
-                applied[id(part)] = targets + children(part, APPLIED)
-                self._in_place[id(part)] = targets + children(part, frozenset(IN_PLACE))
-                reached += applied[id(part)]
-                slow = _backtracks(part.get("pattern")), sum(map(_backtracks, part.get("patternProperties", ())))
-                if any(slow):
-                    self._slow_patterns[id(part)] = slow
+            if references.leads_nowhere(part):
+                raise Unbounded("a reference leads outside it")
+            targets = references.targets(part)
+            applied[id(part)] = targets + children(part, APPLIED)
+            self._in_place[id(part)] = targets + children(part, frozenset(IN_PLACE))
+            key_patterns = part["patternProperties"] if isinstance(part.get("patternProperties"), dict) else {}
+            if any(slow := (_backtracks(part.get("pattern")), sum(map(_backtracks, key_patterns)))):
+                self._slow_patterns[id(part)] = slow
         self._in_place_sizes: dict[int, int] = {}
         if any(_unfolded(part, self._in_place, self._in_place_sizes) > _MAX_COUNTED for part in reached):
             raise Unbounded("its references loop, or multiply past any reasonable size")
@@ -98,4 +98,5 @@ def _backtracks(pattern: Json) -> bool:
 
 
 def _matching(text: str) -> int:
+    # A match may use up the engine's backtracking cap, and may scan the rest of the text from every position.
     return 2000 + len(text) ** 2 // 100
