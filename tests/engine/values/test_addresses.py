@@ -77,6 +77,6 @@ def test_both_standard_parsers_find_only_listed_domains_in_what_passes():
     for field in passing(passes, ORDINARY, pieces, 30_000):
         field = field.replace(";", ",")  # as clients that accept semicolons do
         found = [address for _, address in getaddresses([field])]
-        with suppress(AttributeError):  # the newer parser crashes on a name that starts with a dot
+        with suppress(AttributeError, TypeError):  # the newer parser crashes on a name that starts with a dot
             found += [address.addr_spec for address in default.header_factory("To", field).addresses]
         assert {address.rpartition("@")[2].lower() for address in found if "@" in address} == {"corp.example"}, field
