@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from approvals.catalogue.vocabulary import split_words, word_set
 from approvals.catalogue.wording import opening
@@ -14,7 +15,7 @@ _SECRETS = word_set("""
 """)
 _SECRET_PAIRS = re.compile(
     r"\b(?:(?:access|account|admin|api|app|auth|client|encryption|license|master|private|secret|service|signing"
-    r"|subscription) key|connection string|card number|seed phrase|(?:otp|mfa|recovery|auth|authorization) code)$"
+    r"|subscription) keys?|connection string|card number|seed phrase|(?:otp|mfa|recovery|auth|authorization) code)$"
 )
 # Tokens that page, deduplicate or name a coin, and words that make a key a question about a secret.
 _NOT_SECRET = word_set("""
@@ -22,17 +23,20 @@ _NOT_SECRET = word_set("""
     pagination paging prev previous resume scroll sell skip start starting sync to
 """)
 _WRAPPERS = word_set("base confirm confirmation data hash header json pem string text value")
-_MAX_NODES = 5000
+_MAX_NODES = 20_000
 
 _RUNS = re.compile(r"\b(?:run|runs|exec|execut\w+|eval|evaluat\w+|interpreter|repl|spawn\w*|start process)\b")
-_SHELL = re.compile(r"\b(?:shell|bash|zsh|powershell|terminal|ssh|cli|command line)\b")
+_SHELL = re.compile(r"\b(?:shell|bash|zsh|powershell|terminal|cli|command line)\b")
 _SHELL_KEYS = word_set("argv cmd cmdline command commandline commands")
 _CODE_KEYS = word_set("code expression function javascript js program python script snippet source")
-_CODE_RUNNER = re.compile(r"\bcode (?:execution|interpreter)\b")
+_CODE_RUNNER = re.compile(r"\b(?:code (?:execution|interpreter)|computer)\b")
+_TO_RUN = re.compile(r"\bto (?:run|execute|evaluate)\b", re.I)
 _SQL = re.compile(r"\b(?:\w*sql|sqlite)\b(?![- ](?:like|style|injection))|(?-i:\bSELECT\b)", re.I)
 _FRAGMENT = re.compile(r"\b(?:clause|filter|fragment|natural language|plain english|keywords?)\b", re.I)
 _QUERY_KEYS = word_set("ddl q queries query sql statement statements stmt")
+_QUERY_TEXT = re.compile(r"(?:sql|query) (?:command|script|string|text)")
 _GRAPH_QUERY = re.compile(r"\b(?:graph ?ql|cypher|gremlin|sparql)\b")
+_SAVES = re.compile(r"\b(?:path|file|filename|directory|folder)\b.{0,40}\b(?:to (?:save|write)|be (?:saved|written))\b")
 _URL_KEYS = word_set("uri url urls")
 _VISITS = re.compile(r"\b(?:browse|crawl|curl|download|fetch|goto|http|navigate|scrape|visit|webpage)(?:e?s)?\b")
 
@@ -47,15 +51,14 @@ class OpenEnd:
 
 def find_secrets(root: Node) -> tuple[str, ...]:
     found: dict[str, None] = {}
-    nodes = [root]
-    # A schema can refer to itself, so the walk has a budget.
-    for visited, node in enumerate(nodes):
-        if visited == _MAX_NODES:
-            break
+    nodes, seen = [root], {root}
+    # A schema can refer to itself, and its branches can combine in more ways than there is time for.
+    for node in islice(nodes, _MAX_NODES):
         found.update((key, None) for key, child in node.properties.items() if _is_secret(key, child))
-        if len(nodes) < _MAX_NODES:
-            nodes += node.properties.values()
-            nodes += [node.items] if node.items else []
+        for child in (*node.properties.values(), node.items, node.others):
+            if child not in seen:
+                seen.add(child)
+                nodes.append(child)
     return tuple(found)
 
 
@@ -67,21 +70,27 @@ def find_open_end(definition: Definition, root: Node, *, reads: bool) -> OpenEnd
     for key, node in free.items():
         if _is_sql(key, node, name, opening(definition.description)):
             return OpenEnd("sql", key)
-    if not reads:
-        for key, node in free.items():
-            if kind := _runs(key, node, about, key in root.required):
-                return OpenEnd(kind, key)
-        if not root.properties and _CODE_RUNNER.search(name):
-            return OpenEnd("code")
-        if _SHELL.search(name) and (free or definition.provider_run or not definition.description):
-            return OpenEnd("shell", next(iter(free), ""))
+    for key, node in free.items():
+        if (not reads or _TO_RUN.search(node.description)) and (kind := _runs(key, node, about, key in root.required)):
+            return OpenEnd(kind, key)
+    if not reads and not root.properties and _CODE_RUNNER.search(name):
+        return OpenEnd("code")
+    if _SHELL.fullmatch(name) or (
+        not reads and _SHELL.search(name) and (_RUNS.search(name) or definition.provider_run)
+    ):
+        return OpenEnd("shell")
     for key in free:
         words = split_words(key)
-        if words and words[-1] in _URL_KEYS and (_VISITS.search(about) or words == ["url"]):
-            visited = _VISITS.search(about) or "method" in root.properties or (reads and key in root.required)
-            if visited and (len(words) == 1 or key in root.required):
+        if words and words[-1] in _URL_KEYS and (len(words) == 1 or key in root.required):
+            plainly = words == ["url"] and ("method" in root.properties or (reads and key in root.required))
+            if plainly or _VISITS.search(about):
                 return OpenEnd("url", key)
     return OpenEnd()
+
+
+def find_output_path(root: Node) -> str:
+    """The argument that says where to save the result, which lets a reading tool overwrite a file."""
+    return next((key for key, node in root.properties.items() if _SAVES.search(opening(node.description).lower())), "")
 
 
 def _is_secret(key: str, node: Node) -> bool:
@@ -105,11 +114,13 @@ def _is_free_text(node: Node) -> bool:
 
 def _is_sql(key: str, node: Node, name: str, sentence: str) -> bool:
     words = split_words(key)
-    if not words or not (words[-1] in _QUERY_KEYS or words[0] in ("sql", "query") and words[-1] in ("text", "string")):
+    if not words or not (words[-1] in _QUERY_KEYS or _QUERY_TEXT.fullmatch(" ".join(words))):
         return False
     own = opening(node.description)
     if _FRAGMENT.search(own):
         return False
+    if _RUNS.search(sentence.lower()) and "database" in sentence.lower() and "string" in node.types:
+        return not _GRAPH_QUERY.search(f"{name} {sentence} {own}".lower())
     return "sql" in words or any(_SQL.search(text) for text in (own, sentence, "" if "search" in name else name))
 
 

@@ -6,6 +6,7 @@ Each piece of evidence is a code and a detail:
     description   the word of the description that does, as written
     operations    the argument whose values are operations
     argument      the argument that takes any command, code or statement
+    saves         the argument that says where a reading tool saves its result
     hint          the publisher's hint that was followed: readOnlyHint, readOnlyHint=false or destructiveHint
     overruled     the publisher's hint that the rest contradicts: readOnlyHint
     unsure        nothing says what it does; no detail
@@ -13,18 +14,15 @@ Each piece of evidence is a code and a detail:
 
 from dataclasses import dataclass
 
-from approvals.catalogue.arguments import OpenEnd, find_open_end, find_secrets
-from approvals.catalogue.vocabulary import split_words, word_set
-from approvals.catalogue.wording import READ, Reading, read_description, read_name
+from approvals.catalogue.arguments import OpenEnd, find_open_end, find_output_path, find_secrets
+from approvals.catalogue.operations import find_operations, unlisted_operations
+from approvals.catalogue.vocabulary import split_words
+from approvals.catalogue.wording import ACTIONS, Reading, ordered, read_description, read_name
 from approvals.formats.codec import Json
 from approvals.formats.definitions import Definition
 from approvals.formats.schemas import ArgumentSchema, Node
 
-EVIDENCE_CODES = ("name", "description", "operations", "argument", "hint", "overruled", "unsure")
-
-_ORDER = ("read", "write", "send", "delete")
-_OPERATION_KEYS = word_set("action cmd command method mode op operation subcommand verb")
-_HTTP_METHODS = {"GET": "read", "HEAD": "read", "OPTIONS": "read", "POST": "write", "PUT": "write", "PATCH": "write"}
+EVIDENCE_CODES = ("name", "description", "operations", "argument", "saves", "hint", "overruled", "unsure")
 
 Evidence = tuple[tuple[str, str], ...]
 
@@ -42,23 +40,27 @@ def suggest(definition: Definition) -> Suggestion:
     wording, evidence = _read_wording(definition)
     open_end = find_open_end(definition, root, reads=wording.reads and wording.sure)
     actions, evidence = (
-        _from_open_end(open_end, definition, root, wording)
+        _from_open_end(open_end, definition.name, root, wording)
         or _from_operations(definition, root, wording)
-        or _weigh_hints(definition, wording, evidence)
+        or _weigh_hints(definition, root, wording, evidence)
     )
-    if definition.hints.get("readOnlyHint") is True and isinstance(actions, list) and actions != ["read"]:
+    if definition.hints.get("readOnlyHint") is True and actions != ["read"]:
         evidence += (("overruled", "readOnlyHint"),)
     return Suggestion(actions, evidence, find_secrets(root), open_end.kind)
 
 
 def _read_wording(definition: Definition) -> tuple[Reading, Evidence]:
     described = read_description(definition.description)
-    if not described.actions:
+    if not described.word:
         described = read_description(definition.title)
     named = read_name(definition.name, described_as_reading=described.reads)
     by_name, by_description = (("name", named.word),), (("description", described.word),)
     if not described.actions:
-        return named, by_name if named.actions else ()
+        # "Pops an item" shows that the verb of `list_pop` is not `list`.
+        verbs = {described.word.lower(), described.word.lower().removesuffix("s")}
+        if not named.actions or (named.reads and not verbs.isdisjoint(split_words(definition.name))):
+            return Reading(), ()
+        return named, by_name
     if named.actions == described.actions:
         return Reading(named.actions, named.word, named.sure or described.sure), by_name + by_description
     if named.changes and named.sure:
@@ -67,22 +69,19 @@ def _read_wording(definition: Definition) -> tuple[Reading, Evidence]:
         if extra and (len(described.actions) > 1 or named.actions == {"write"}):
             return Reading(named.actions | extra, named.word, sure=True), by_name + by_description
         return named, by_name
-    if named.reads and named.sure and not described.sure and not _ends_with(definition.name, named.word):
+    # A reading word at the end can be a noun, as in `share_list`; elsewhere only a plain verb outweighs it.
+    if named.reads and named.sure and not described.sure and split_words(definition.name)[-1] != named.word:
         return named, by_name
     if named.changes and described.changes:
         return Reading(named.actions - {"write"} | described.actions, described.word, True), by_name + by_description
     return described, by_description
 
 
-def _ends_with(name: str, word: str) -> bool:
-    return split_words(name)[-1] == word
-
-
-def _weigh_hints(definition: Definition, wording: Reading, evidence: Evidence) -> tuple[Json, Evidence]:
+def _weigh_hints(definition: Definition, root: Node, wording: Reading, evidence: Evidence) -> tuple[Json, Evidence]:
     read_only, destructive = definition.hints.get("readOnlyHint"), definition.hints.get("destructiveHint")
     if wording.changes:
         # "Destructive" often means overwrite, so it adds nothing to a verb that says what happens.
-        return _ordered(wording.actions), evidence
+        return ordered(wording.actions), evidence
     if read_only is True:
         return ["read"], (*evidence, ("hint", "readOnlyHint"))
     unsure = evidence or (("unsure", ""),)
@@ -90,81 +89,44 @@ def _weigh_hints(definition: Definition, wording: Reading, evidence: Evidence) -
         return ["read", "write"] + ([] if wording.reads else ["delete"]), (*unsure, ("hint", "destructiveHint"))
     if read_only is False:
         return ["read", "write"], (*unsure, ("hint", "readOnlyHint=false"))
+    if wording.reads and (path := find_output_path(root)):
+        return ["read", "write"], (*evidence, ("saves", path))
     return (["read"] if wording.reads else ["read", "write"]), unsure
 
 
-def _from_open_end(
-    open_end: OpenEnd, definition: Definition, root: Node, wording: Reading
-) -> tuple[Json, Evidence] | None:
-    evidence = (("argument", open_end.argument) if open_end.argument else ("name", definition.name),)
+def _from_open_end(open_end: OpenEnd, name: str, root: Node, wording: Reading) -> tuple[Json, Evidence] | None:
+    evidence = (("argument", open_end.argument) if open_end.argument else ("name", name),)
     if open_end.kind in ("shell", "code"):
-        return list(_ORDER), evidence
+        return list(ACTIONS), evidence
     if open_end.kind == "sql":
         # `save_report(title, sql)` writes even when its statement is a SELECT.
         does_more = wording.changes and wording.sure and len(root.properties) > 1
-        if does_more or root.properties[open_end.argument].items:
-            return _ordered(wording.actions | {"read", "write", "delete"}), evidence
+        if does_more or "array" in root.properties[open_end.argument].types:
+            return ordered(wording.actions | {"read", "write", "delete"}), evidence
         return {"sql": open_end.argument}, evidence
     method = root.properties.get("method")
-    if open_end.kind == "url" and method and not method.enum and not wording.changes:
-        return list(_ORDER), (("argument", "method"),)
+    if open_end.kind == "url" and method and not method.enum and not (wording.sure and wording.actions == {"write"}):
+        return list(ACTIONS), (("argument", "method"),)
     return None
 
 
 def _from_operations(definition: Definition, root: Node, wording: Reading) -> tuple[Json, Evidence] | None:
     named = read_name(definition.name, described_as_reading=wording.reads)
-    for key, node in root.properties.items():
-        values = [value for value in node.enum or () if value is not None]
-        if not values or not all(isinstance(value, str) for value in values):
-            continue
-        always_given = key in root.required or node.default in values
-        readings = {value: _read_operation(value) for value in values}
-        # On `list_events`, an optional `action` is a filter.
-        if (named.reads and named.sure and not always_given) or not _are_operations(key, readings, always_given):
-            continue
-        # On `create_webhook`, GET and DELETE are settings.
-        if named.changes and named.sure and "POST" in map(str.upper, values):
-            continue
-        trusted = definition.hints.get("readOnlyHint") is True and not wording.changes
-        chosen = {value: _choose(reading, named, trusted) for value, reading in readings.items()}
-        actions = _ordered(frozenset(chosen.values()))
-        if actions == ["read"] and not trusted and definition.hints.get("readOnlyHint") is False:
-            continue
-        if len(actions) > 1 and always_given:
-            by = {action: [value for value in chosen if chosen[value] == action] for action in actions}
-            return {"by": key, **by}, (("operations", key),)
-        if not always_given:
-            actions = _ordered(frozenset(actions) | (wording.actions or {"write"}))
-        return actions, (("operations", key),)
-    return None
-
-
-def _read_operation(value: str) -> Reading:
-    action = _HTTP_METHODS.get(value.upper())
-    return Reading(frozenset({action}), value, sure=True) if action else read_name(value)
-
-
-def _are_operations(key: str, readings: dict[str, Reading], always_given: bool) -> bool:
-    verbs = sum(reading.sure for reading in readings.values())
-    if _OPERATION_KEYS.intersection(split_words(key)):
-        return verbs > 0
-    return (
-        always_given
-        and verbs == len(readings)
-        and any(r.word != "read" and r.word != "write" for r in readings.values())
-    )
-
-
-def _choose(operation: Reading, named: Reading, trusted: bool) -> str:
-    """One operation's action. It is never less than the name's: in `set_access(mode="read")` it is still a write."""
-    if named.changes and named.sure:
-        actions = operation.actions | named.actions
-    elif operation.sure or not (trusted or (named.reads and named.sure)):
-        actions = operation.actions or named.actions - READ or frozenset({"write"})
-    else:
-        actions = READ
-    return _ordered(actions)[-1]
-
-
-def _ordered(actions: frozenset[str]) -> list[str]:
-    return [action for action in _ORDER if action in actions]
+    read_only = definition.hints.get("readOnlyHint")
+    found = find_operations(root, named, wording, hinted_read_only=read_only is True)
+    if found is None:
+        key, mentioned = unlisted_operations(root)
+        if mentioned - {"read"} and not (named.reads and named.sure):
+            return ordered(mentioned, wording.actions, ["write"]), (("operations", key),)
+        return None
+    evidence = (("operations", found.argument),)
+    actions = ordered(found.actions.values())
+    if actions == ["read"] and read_only is False:
+        return ["read", "write"], (*evidence, ("hint", "readOnlyHint=false"))
+    if not found.always_given:
+        # Under `by`, a call that left the argument out would count as all four actions.
+        return ordered(actions, wording.actions or ["write"]), evidence
+    if len(actions) == 1:
+        return actions, evidence
+    by = {action: [value for value, its in found.actions.items() if its == action] for action in actions}
+    return {"by": found.argument, **by}, evidence

@@ -51,35 +51,47 @@ VERBS = _actions(
 # Verbs that are as often nouns: `merge` acts in `merge_branch` but not in `merge_request_list`.
 NOUN_VERBS = _actions(
     write="""
-        backup block book bookmark build capture clean comment commit complete confirm deploy end flag fork import
-        label launch like link lock merge pin play post publish pull push record refresh release request resolve scale
-        schedule share sign star start store tag test transition trigger type vote watch
+        backup block book bookmark build capture clean comment commit complete confirm convert deploy end flag fork
+        import label launch like link lock merge pin play post publish pull push record refresh release request resolve
+        scale schedule share sign star start store tag test track transition trigger type vote watch
     """,
     send="broadcast charge dm email message payout purchase refund sms swap trade transfer tweet",
 )
 
 # Usually harmless, but `check_in`, `export_users` and `query` show why these give way to any other evidence.
 MILD_READS = word_set("""
-    aggregate ask check compute convert count crawl decode detect diagnose diff download echo encode estimate explain
-    extract identify lint locate look measure obtain parse predict preview query scan suggest translate validate view
+    aggregate check compute count crawl decode detect diagnose diff download echo encode estimate extract identify lint
+    locate look measure obtain parse predict preview query render scan suggest translate validate view wait
 """)
+
+# Verbs whose object changes their meaning: `convert_time` reads and `convert_lead` does not.
+BY_OBJECT = {
+    "check": ("write", word_set("in off out")),
+    "convert": ("read", word_set("currency date html markdown temperature time timezone unit units")),
+    "download": ("write", word_set("disk local locally")),
+    "resolve": ("read", word_set("address dns domain hostname library name package symbol uri url")),
+    "transfer": ("write", word_set("file group issue ownership project repo repository ticket")),
+}
 
 # A name that ends in one of these, and has no verb, is a thing to look at.
 VIEWS = word_set("""
     activity analytics availability balance balances blame changelog content contents current definition detail details
     docs documentation exists forecast health help history info information insights latest log logs me metadata
-    metrics overview quote references replies report results schema screenshot statistics stats status summary top
-    tree usage version weather
+    metrics overview quote references replies report results retrieval schema screenshot statistics stats status
+    summary top tree usage version weather
 """)
 
 # Verbs that only a description uses for reading: `return_item` is no read, "Returns the item" is.
 TELLING = word_set("display give output print provide report return tell")
 
 # Verbs that leave it to their object: "Run a search" reads, "Run a job" does not.
-RUNNING = word_set("call do eval evaluate exec execute generate invoke perform run take")
+RUNNING = word_set("call do eval evaluate exec execute generate handle invoke manage perform run simulate take verify")
+LOOKED_AT = word_set("aggregation lookup read screenshot search")
 
 # Starting one of these reaches people or moves money, as in `create_refund` and `chat.postMessage`.
-STARTING = word_set("add capture confirm create execute initiate issue make place post process publish start submit")
+STARTING = word_set("""
+    add capture confirm create execute initiate issue make place post process publish schedule start submit
+""")
 SENT = word_set("""
     announcement call charge dm ephemeral invitation invite message notification order payment payout purchase refund
     reply sms trade transfer tweet withdrawal

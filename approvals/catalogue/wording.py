@@ -1,12 +1,14 @@
 """What a name, or the opening of a description, says that a tool does."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
 from approvals.catalogue import vocabulary
 from approvals.catalogue.vocabulary import MILD_READS, NOUN_VERBS, RUNNING, VERBS, split_words, word_set
 
+ACTIONS = ("read", "write", "send", "delete")
 READ = frozenset({"read"})
 
 _KNOWN = {*VERBS, *NOUN_VERBS, *MILD_READS, *RUNNING, *vocabulary.TELLING}
@@ -14,9 +16,10 @@ _PREAMBLE = word_set("""
     a agent allow allows an be batch bulk call can endpoint enables function helps it let lets method need should that
     the this to tool use used user users want when which will you
 """)
-_LABEL = re.compile(r"^\s*(?:\[[^\]\n]{0,60}\]|<\w{1,30}>|[\w ]{1,20} [|-] |(?:purpose|description|summary):)", re.I)
+_LABEL = re.compile(r"^\s*(?:\[[^\]\n]{0,60}\]|<\w{1,30}>|\w{1,20} [|-] |(?:purpose|description|summary):)", re.I)
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n")
-_NEXT_CLAUSE = re.compile(r"(?:,|/|\b(?:and|or|then)\b) *(?=(\w+)( \w+)?)")
+_NEXT_CLAUSE = re.compile(r"(?:,|\b(?:and|or|then)) (?=(\w+) (\w+))")
+_SERIES = re.compile(r"\b\w+(?:(?:,? (?:and|or|then) |, |/)\w+)+")
 _DETERMINERS = word_set("a all an any each every it its the their them")
 
 
@@ -35,6 +38,11 @@ class Reading:
     @property
     def changes(self) -> bool:
         return bool(self.actions - READ)
+
+
+def ordered(*sets: Iterable[str]) -> list[str]:
+    found = set[str]().union(*sets)
+    return [action for action in ACTIONS if action in found]
 
 
 def read_name(name: str, *, described_as_reading: bool = False) -> Reading:
@@ -56,7 +64,7 @@ def read_description(description: str) -> Reading:
     if start and words[start - 1] in ("a", "an", "the") and verb != "list":
         return Reading()
     first = _read_verb(verb, rest, tokens[start])
-    return _combine([first, *_further_verbs(sentence, words[start])])
+    return _combine([first, *_further_verbs(sentence)])
 
 
 def opening(description: str) -> str:
@@ -69,30 +77,49 @@ def _read_clause(words: list[str], described_as_reading: bool) -> Reading:
     verbs = [word for word in words if word in VERBS]
     reads = [word for word in verbs if VERBS[word] == "read"]
     changes = [word for word in verbs if VERBS[word] != "read"]
-    if reads and (not changes or (described_as_reading and _names_a_thing(words, verbs))):
-        # `close_list` and `flag_as_read` end in a reading word too, so a description may still overrule these.
+    if reads and (_names_a_thing(words, verbs, described_as_reading) if changes else _acts(reads[-1], words)):
         return Reading(READ, reads[0], sure=True)
     if changes:
         # The first verb acts, and so does a last one: `upload_delete` deletes an upload.
         verb = changes[-1] if changes[-1] == words[-1] and VERBS[changes[-1]] == "delete" else changes[0]
         return _combine([_read_change(verb, words), *(_read_change(w, words) for w in changes if VERBS[w] == "delete")])
-    for word in words:
+    return _read_doubtful(words)
+
+
+def _read_doubtful(words: list[str]) -> Reading:
+    """A clause that has no plain verb. Its first word that can be one decides."""
+    ends_in_view = words[-1] in vocabulary.VIEWS | MILD_READS
+    for index, word in enumerate(words):
+        if (action := _by_object(word, words[index + 1 :])) is not None:
+            return Reading(frozenset({action}), word)
         if word in MILD_READS:
             return Reading(READ, word)
-        if word in NOUN_VERBS or word in vocabulary.STARTING:
-            reading = _read_change(word, words)
-            if reading.sure or (reading.actions and words[-1] not in vocabulary.VIEWS | MILD_READS):
-                return reading
-    if words[-1] in vocabulary.VIEWS | MILD_READS and RUNNING.isdisjoint(words):
-        return Reading(READ, words[-1])
-    return Reading()
+        reading = _read_change(word, words)
+        if reading.actions or word in RUNNING:
+            # `deploy_status` reads and `post_status` does not, so the name alone cannot tell.
+            return Reading() if ends_in_view and not reading.sure else reading
+    return Reading(READ, words[-1]) if ends_in_view else Reading()
 
 
-def _names_a_thing(words: list[str], verbs: list[str]) -> bool:
-    """Whether the changing word is part of what is read, as in `get_update_status` or `change_request_list`."""
-    if VERBS[verbs[0]] == "read":
-        return verbs[0] not in ("list", "search") or VERBS.get(words[-1], "read") == "read"
-    return VERBS[verbs[0]] != "delete" and VERBS[verbs[-1]] == "read" and words.index(verbs[0]) > 0
+def _by_object(verb: str, rest: list[str]) -> str | None:
+    action, objects = vocabulary.BY_OBJECT.get(verb, ("", frozenset()))
+    return action if objects.intersection(rest[:1] if verb == "check" else rest) else None
+
+
+def _acts(verb: str, words: list[str]) -> bool:
+    """Whether a reading word is the verb. It is not in `flag_as_read` or `manage_task_list`."""
+    before = words[: words.index(verb)]
+    return before[-1:] != ["as"] and (verb != "list" or {"manage", "handle", "verify"}.isdisjoint(before))
+
+
+def _names_a_thing(words: list[str], verbs: list[str], described_as_reading: bool) -> bool:
+    """Whether the changing word is part of what is read, as in `get_status_update` or `group_invite_list`."""
+    first, last = verbs[0], verbs[-1]
+    if first == "get" and words.index(verbs[1]) > words.index(first) + 1 and "delete" not in map(VERBS.get, verbs):
+        return True
+    if VERBS[first] == "read":
+        return described_as_reading and (first not in ("list", "search") or VERBS.get(words[-1], "read") == "read")
+    return described_as_reading and VERBS[first] != "delete" and VERBS[last] == "read" and words.index(first) > 0
 
 
 def _read_change(verb: str, words: list[str]) -> Reading:
@@ -106,31 +133,30 @@ def _read_change(verb: str, words: list[str]) -> Reading:
 
 def _read_verb(verb: str, rest: list[str], written: str) -> Reading:
     """The verb that opens a sentence. There even `merge` or `tag` is seldom a noun."""
-    action = VERBS.get(verb) or NOUN_VERBS.get(verb)
+    action = _by_object(verb, rest) or VERBS.get(verb) or NOUN_VERBS.get(verb)
+    objects = set(takewhile(lambda word: word not in vocabulary.PREPOSITIONS, rest))
     if verb in RUNNING:
-        objects = set(takewhile(lambda word: word not in vocabulary.PREPOSITIONS, rest))
-        return Reading(READ, written) if objects & {"search", "lookup", "screenshot", "read"} else Reading()
+        return Reading(READ, written) if objects & vocabulary.LOOKED_AT else Reading()
+    if verb in ("make", "send", "submit") and objects & {"get", "query", "search"}:
+        return Reading()
     if action:
         return Reading(frozenset({action}), written, sure=verb in VERBS)
     if verb in MILD_READS or verb in vocabulary.TELLING:
         return Reading(READ, written)
-    return Reading()
+    # Before "a" or "the" it is a verb, although not a known one.
+    return Reading(word=written if _DETERMINERS.intersection(rest[:1]) else "")
 
 
-def _further_verbs(sentence: str, first: str) -> list[Reading]:
-    """Changes joined to the first verb: "List, add or remove labels", "Fetches mail and marks it read"."""
-    found = []
-    chain_end = sentence.lower().find(first) + len(first)
-    for match in _NEXT_CLAUSE.finditer(sentence):
-        verb = _stem(match[1].lower())
-        if verb not in _KNOWN:
-            continue
-        chained = not sentence[chain_end : match.start()].strip(", ")
-        if chained:
-            chain_end = match.end(1)
-        if (chained or (match[2] or "").strip() in _DETERMINERS) and VERBS.get(verb, "read") != "read":
-            found.append(Reading(frozenset({VERBS[verb]}), match[1], sure=True))
-    return found
+def _further_verbs(sentence: str) -> list[Reading]:
+    """Changes named later on: "List, add or remove labels", "Fetches mail and marks it read"."""
+    words = [verb for verb, following in _NEXT_CLAUSE.findall(sentence) if following in _DETERMINERS]
+    for series in _SERIES.findall(sentence):
+        verbs = [word for word in re.findall(r"\w+", series) if _stem(word.lower()) in _KNOWN]
+        # "Lists changes and updates" is a series of nouns, so one that does not open the sentence must be bare verbs.
+        verbs = verbs if sentence.startswith(series) else [verb for verb in verbs if verb.lower() in VERBS]
+        words += verbs if len(verbs) > 1 else []
+    actions = [(VERBS.get(_stem(word.lower())), word) for word in words]
+    return [Reading(frozenset({action}), word, sure=True) for action, word in actions if action]
 
 
 def _combine(readings: list[Reading]) -> Reading:

@@ -11,8 +11,10 @@ from itertools import pairwise
 from typing import Literal
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA
 
 from approvals.catalogue.vocabulary import VERBS, split_words
+from approvals.catalogue.wording import read_name
 
 Kind = Literal["same_name", "name", "description"]
 
@@ -26,8 +28,9 @@ _SYNONYMS = {
     "execute": "run",
     "post": "send",
 }
-_SIMILAR_DESCRIPTIONS = 95
+_SIMILAR_DESCRIPTIONS = 96
 _SIMILAR_SIBLINGS = 90
+_SHORTEST_MISSPELT = 8
 # Enough of a description to tell tools apart, and a bound on the time that comparing takes.
 _DESCRIPTION_LENGTH = 300
 
@@ -64,6 +67,7 @@ def find_lookalikes(tools: Sequence[Candidate]) -> list[Lookalike]:
         ("same_name", _chains(ordered, _spelling)),
         ("name", _chains(distinct, _meaning)),
         ("name", (pair for pair in _chains(distinct, _all_but_last_word) if _are_close_siblings(*pair))),
+        ("name", _misspelt(distinct)),
         ("description", _described_alike(distinct)),
     ]
     found: dict[frozenset[int], Lookalike] = {}
@@ -104,14 +108,20 @@ def _all_but_last_word(tool: Candidate) -> tuple[str, ...]:
 
 def _are_close_siblings(first: Candidate, second: Candidate) -> bool:
     """One verb and one object, a different last word. That matters if a slip cannot be recalled or is easy to make."""
-    if "send" in first.actions | second.actions or VERBS.keys() & _all_but_last_word(first) & _SENDING:
+    if "send" in first.actions | second.actions or "send" in read_name(first.name).actions:
         return True
-    return first.actions != second.actions or (
-        first.actions != {"read"} and fuzz.ratio(_description(first), _description(second)) >= _SIMILAR_SIBLINGS
-    )
+    alike = fuzz.ratio(_description(first), _description(second), score_cutoff=_SIMILAR_SIBLINGS)
+    return bool(alike and first.description) and first.actions | second.actions != {"read"}
 
 
-_SENDING = {verb for verb, action in VERBS.items() if action == "send"}
+def _misspelt(tools: list[Candidate]) -> Iterator[Pair]:
+    """Names one slip apart, such as `send_mail` and `send_email`, unless the slip changes the verb."""
+    names = ["".join(split_words(tool.name)) for tool in tools]
+    for index, tool in enumerate(tools):
+        for _, _, offset in process.extract(names[index], names[index + 1 :], scorer=OSA.distance, score_cutoff=1):
+            other = tools[index + 1 + offset]
+            if len(names[index]) >= _SHORTEST_MISSPELT and _verb(tool) == _verb(other):
+                yield tool, other
 
 
 def _description(tool: Candidate) -> str:
@@ -119,11 +129,20 @@ def _description(tool: Candidate) -> str:
 
 
 def _described_alike(tools: list[Candidate]) -> Iterator[Pair]:
-    described = [tool for tool in tools if tool.description.strip()]
-    texts = [_description(tool) for tool in described]
-    for index, tool in enumerate(described):
-        match = process.extractOne(
-            texts[index], texts[index + 1 :], scorer=fuzz.ratio, score_cutoff=_SIMILAR_DESCRIPTIONS
-        )
-        if match:
-            yield tool, described[index + 1 + match[2]]
+    # Tools with different verbs share wording on purpose, so they are a finding only if nothing else tells them apart.
+    yield from _chains(tools, lambda tool: " ".join(tool.description.lower().split()))
+    by_verb = defaultdict(list)
+    for tool in tools:
+        if tool.description.strip():
+            by_verb[_verb(tool)].append(tool)
+    for family in by_verb.values():
+        texts = [_description(tool) for tool in family]
+        for index, tool in enumerate(family):
+            later = texts[index + 1 :]
+            if match := process.extractOne(texts[index], later, scorer=fuzz.ratio, score_cutoff=_SIMILAR_DESCRIPTIONS):
+                yield tool, family[index + 1 + match[2]]
+
+
+def _verb(tool: Candidate) -> str:
+    word = read_name(tool.name).word
+    return _SYNONYMS.get(word, word)
