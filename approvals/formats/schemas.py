@@ -11,14 +11,13 @@ from jsonschema_rs import ValidationErrorKind as Kind
 from approvals.formats import text
 from approvals.formats.codec import Json, JsonObject
 from approvals.formats.nodes import EMPTY, Node, fold_case
-from approvals.formats.workload import Unbounded, Workload
+from approvals.formats.workload import Workload
 
 __all__ = ["EMPTY", "ArgumentSchema", "Node"]
 
 MAX_ERRORS = 5
 MAX_MESSAGE = 400
-# The validator builds every error before it gives the first, which takes seconds on a huge call.
-_MAX_EXPLAINED = 20_000
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
 # Stands for the value in the validator's messages, so that it is quoted, cut short or left out here.
 _VALUE = "\x00value\x00"
 
@@ -47,15 +46,14 @@ class ArgumentSchema:
             return [_line(f"the tool cannot be called, because {compiled}")]
         validator, workload = compiled
         try:
-            steps = workload.steps(arguments)
+            if not workload.can_check(arguments):
+                return ["the arguments are too long or too deeply nested to check against this tool's schema"]
             found = list(islice(_miscased(self.root, arguments, ()), MAX_ERRORS))
             if not validator.is_valid(arguments):
-                if max(steps, _size(arguments)) <= _MAX_EXPLAINED:
+                if workload.can_explain(arguments):
                     for error in islice(validator.iter_errors(arguments), MAX_ERRORS):
                         found += _explain(error, mask)
                 found = found or ["the arguments do not fit the tool's schema, and are too large to say where"]
-        except Unbounded:
-            return ["the arguments are too long or too deeply nested to check against this tool's schema"]
         except (ValueError, RecursionError):
             return ["the arguments could not be checked against the tool's schema"]
         return [_line(message) for message in dict.fromkeys(found)][:MAX_ERRORS] if found else found
@@ -63,7 +61,9 @@ class ArgumentSchema:
     @cached_property
     def _compiled(self) -> tuple[jsonschema_rs.Validator, Workload] | str:
         try:
-            validator = jsonschema_rs.validator_for(self._schema, offline=True, validate_formats=False, mask=_VALUE)
+            validator = jsonschema_rs.validator_for(
+                self._schema, offline=True, validate_formats=False, mask=_VALUE, pattern_options=_PATTERNS
+            )
             return validator, Workload(self._schema)
         except ValidationError as error:
             if isinstance(error.kind, Kind.Referencing):
@@ -73,15 +73,6 @@ class ArgumentSchema:
             return f"the schema cannot be used: {error}"
         except RecursionError:
             return "the schema cannot be used: its references nest too deeply"
-
-
-def _size(arguments: JsonObject) -> int:
-    level: list[Json] = [arguments]
-    values = 0
-    while level and values <= _MAX_EXPLAINED:
-        level = [v for x in level if isinstance(x, dict | list) for v in (x.values() if isinstance(x, dict) else x)]
-        values += len(level)
-    return values
 
 
 def _miscased(node: Node, value: Json, path: _Path) -> Iterator[str]:

@@ -1,13 +1,26 @@
 """Bounds the validator's work beforehand, because it cannot be interrupted once it has started."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, product, repeat
 
 from approvals.formats.codec import Json, JsonObject
-from approvals.formats.subschemas import APPLIED, IN_PLACE, ON_ITEMS, ON_OTHERS, References, children, declared, under
+from approvals.formats.subschemas import (
+    APPLIED,
+    IN_PLACE,
+    ON_ITEMS,
+    ON_OTHERS,
+    References,
+    children,
+    declared,
+    strings,
+    under,
+)
 
 # A step is one subschema applied to one value.
 MAX_STEPS = 2_000_000
 _MAX_COUNTED = 200_000
+_MAX_EXPLAINED = 20_000
 
 # Look-arounds and back-references take the pattern engine off its linear-time path...
 _BACKTRACKS = re.compile(r"\(\?<?[=!]|\\[1-9k]")
@@ -43,43 +56,50 @@ class Workload:
         # Most schemas are small trees, whose work is linear in the arguments.
         self._is_linear = not self._slow_patterns and _unfolded(schema, applied, {}) <= max(1000, 4 * len(applied))
 
-    def steps(self, arguments: JsonObject) -> int:
-        """The most work that these arguments can take, or 0 where it is linear in their size."""
-        if self._is_linear:
-            return 0
-        steps = self._count(self._schema, arguments, {})
-        if steps > MAX_STEPS:
-            raise Unbounded
-        return steps
+    def can_check(self, arguments: JsonObject) -> bool:
+        return self._is_linear or self._fits(arguments, MAX_STEPS, self._slow_patterns)
 
-    def _count(self, schema: JsonObject, value: Json, counted: dict[tuple[int, int], int]) -> int:
-        if not self._slow_patterns and not isinstance(value, dict | list):
-            return self._in_place_sizes[id(schema)]
-        key = id(schema), id(value)
-        if key in counted:
-            return counted[key]
-        if len(counted) > _MAX_COUNTED:
-            raise Unbounded
-        on_text, on_keys = self._slow_patterns.get(id(schema), (0, 0))
-        steps = 1
-        pairs = [(child, value) for child in self._in_place[id(schema)]]
-        if isinstance(value, str):
-            steps += on_text * _matching(value)
-        elif isinstance(value, list):
-            pairs += [(child, item) for child in under(schema, ON_ITEMS) for item in value]
-        elif isinstance(value, dict):
-            steps += on_keys and on_keys * sum(map(_matching, value))
-            pairs += [(child, value[name]) for name, child in declared(schema).items() if name in value]
-            pairs += [(child, name) for child in under(schema, ["propertyNames"]) for name in value]
-            for keyword in ON_OTHERS:
-                named = declared(schema) if keyword != "patternProperties" else {}
-                pairs += [(child, value[n]) for child in under(schema, [keyword]) for n in value if n not in named]
-        for child, part in pairs:
-            steps += self._count(child, part, counted) if isinstance(child, dict) else 1
-            if steps > MAX_STEPS:
-                raise Unbounded
-        counted[key] = steps
-        return steps
+    def can_explain(self, arguments: JsonObject) -> bool:
+        """The validator builds every error before it gives the first, and each costs far more than a check."""
+        return self._fits(arguments, _MAX_EXPLAINED, {})
+
+    def _fits(self, arguments: JsonObject, limit: int, slow_patterns: dict[int, tuple[int, int]]) -> bool:
+        counted: dict[tuple[int, int], int] = {}
+
+        def count(schema: JsonObject, value: Json) -> int:
+            if not slow_patterns and not isinstance(value, dict | list):
+                return self._in_place_sizes[id(schema)]
+            if (key := (id(schema), id(value))) in counted:
+                return counted[key]
+            on_text, on_keys = slow_patterns.get(id(schema), (0, 0))
+            steps = 1
+            if isinstance(value, str):
+                steps += on_text * _matching(value)
+            elif isinstance(value, dict):
+                steps += len(strings(schema.get("required"))) + (on_keys and on_keys * sum(map(_matching, value)))
+            for child, part in chain(zip(self._in_place[id(schema)], repeat(value)), _applied_within(schema, value)):
+                steps += count(child, part) if isinstance(child, dict) else 1
+                if steps > limit or len(counted) > _MAX_COUNTED:
+                    return limit + 1
+            counted[key] = steps
+            return steps
+
+        return count(self._schema, arguments) <= limit
+
+
+def _applied_within(schema: JsonObject, value: Json) -> Iterator[tuple[Json, Json]]:
+    """Each subschema that may apply to a part of the value, with that part."""
+    if isinstance(value, list):
+        yield from product(under(schema, ON_ITEMS), value)
+        if any(schema.get(keyword) is False for keyword in ON_ITEMS):
+            yield from product([False], value)
+    elif isinstance(value, dict):
+        named = declared(schema)
+        yield from ((child, value[name]) for name, child in named.items() if name in value)
+        yield from product(under(schema, ["propertyNames"]), value)
+        for keyword in ON_OTHERS:
+            for child in under(schema, [keyword]):
+                yield from ((child, value[key]) for key in value if keyword == "patternProperties" or key not in named)
 
 
 def _unfolded(schema: JsonObject, edges: dict[int, list[JsonObject]], sizes: dict[int, int]) -> int:

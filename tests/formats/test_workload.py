@@ -60,3 +60,8 @@ def test_long_text_passes_a_pattern_that_runs_in_linear_time(pattern):
 
 def test_a_huge_invalid_call_is_refused_without_listing_its_errors():
     assert "too large" in errors({"items": {"type": "string"}}, [1] * 500_000)[0]
+    assert "too large" in errors({"items": {"anyOf": [{"required": list("abcdefgh")}] * 10}}, [{}] * 10_000)[0]
+
+
+def test_a_mistake_beside_a_large_free_form_value_is_still_explained():
+    assert errors({"required": ["a"]}, {"b": [1] * 500_000}) == ['x: "a" is a required property']
