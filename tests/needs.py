@@ -16,3 +16,7 @@ def setting(name, what):
 
 def catalogues():
     return Path(setting("TEST_CATALOGUES", "a folder of real tool catalogues"))
+
+
+def postgres():
+    return setting("TEST_POSTGRES_URL", "a PostgreSQL server on which it can create databases")

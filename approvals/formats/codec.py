@@ -23,7 +23,7 @@ def loads(data: bytes | str, *, max_depth: int = MAX_DEPTH) -> Json:
     """Read JSON exactly. Refuses NaN, lone surrogates, repeated keys and deep nesting."""
     try:
         value = json.loads(data, cls=_decoder)  # type: ignore[arg-type]
-        written = _encode(value)
+        written = encode(value)
     except json.JSONDecodeError as error:
         raise BadJson(f"not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
     except UnicodeDecodeError:
@@ -39,7 +39,7 @@ def loads(data: bytes | str, *, max_depth: int = MAX_DEPTH) -> Json:
 
 def dumps(value: Json) -> str:
     """Compact text, keys in their own order. NUL is escaped, so any database can store it."""
-    return _encode(value).decode()
+    return encode(value).decode()
 
 
 def pretty(value: Json) -> str:
@@ -113,5 +113,5 @@ def _decoder() -> json.JSONDecoder:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_int=_integer, parse_float=_decimal, parse_constant=_constant
 )
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+encode = msgspec.json.Encoder(decimal_format="number").encode
 _encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode

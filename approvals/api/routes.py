@@ -1,0 +1,123 @@
+"""The runtime API's routes. Each parses, calls and renders."""
+
+import re
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from approvals.api.http import HttpError, Request
+from approvals.api.shapes import MAX_WAIT, DecisionRequest, Incoming, OutcomeReport
+from approvals.calls import outcomes
+from approvals.calls.cases import Answer, Question, identify
+from approvals.calls.desk import Desk
+from approvals.calls.threads import in_thread
+from approvals.engine import sight
+from approvals.engine.decide import ToolCall
+from approvals.errors import Invalid
+from approvals.formats import codec
+from approvals.formats.calls import BadCall, ProviderCall, read_call, tool_result
+from approvals.formats.codec import JsonObject
+from approvals.formats.listing import FORMATS, render_tools
+from approvals.formats.text import shorten
+
+Shape = TypeVar("Shape", bound=Incoming)
+# Larger bodies are read and judged on a thread, so that they hold up no other call.
+LIGHT_BODY = 32 * 1024
+
+
+async def decide(desk: Desk, request: Request, key: str) -> JsonObject:
+    body = await request.body()
+    heavy = len(body) > LIGHT_BODY
+    question, provider_call, wait = await in_thread(_read_question, body, key) if heavy else _read_question(body, key)
+    return _render(await desk.decide(question, wait, request.departure, heavy=heavy), provider_call)
+
+
+async def list_tools(desk: Desk, request: Request, key: str) -> JsonObject:
+    format = request.query("format", "mcp")
+    if format not in FORMATS:
+        raise HttpError(400, f"format must be one of {', '.join(FORMATS)}.")
+    current = await desk.current()
+    _, agent = identify(current, key)
+    return {"tools": await in_thread(lambda: render_tools(format, sight.listing(current.policy, agent)))}
+
+
+async def observe(desk: Desk, request: Request, key: str, call_id: str) -> JsonObject:
+    wait = request.query("wait", "0") or "0"
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?([eE]-?[0-9]{1,3})?", wait) or float(wait) > MAX_WAIT:
+        raise HttpError(400, f"wait must be a number of seconds from 0 to {MAX_WAIT}.")
+    return await desk.observe(key, call_id, float(wait), request.departure)
+
+
+async def report(desk: Desk, request: Request, key: str, call_id: str) -> JsonObject:
+    body = await request.body()
+
+    def read_and_report() -> JsonObject:
+        reported = _parse(body, OutcomeReport)
+        return outcomes.report(key, call_id, reported.status, reported.result)
+
+    return await in_thread(read_and_report)
+
+
+async def cancel(desk: Desk, request: Request, key: str, call_id: str) -> JsonObject:
+    return await in_thread(outcomes.cancel, key, call_id)
+
+
+def _parse(body: bytes, shape: type[Shape]) -> Shape:
+    try:
+        document = codec.loads(body)
+    except codec.BadJson as error:
+        raise HttpError(400, f"The body cannot be read: {error}.") from None
+    if not isinstance(document, dict):
+        raise HttpError(400, "The body must be a JSON object.")
+    return _validate(document, shape)
+
+
+def _validate(document: JsonObject, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate(document)
+    except ValidationError as error:
+        raise HttpError(400, shorten(str(Invalid.from_pydantic(error)).replace("\n", "; "), 1000) + ".") from None
+
+
+def _read_question(body: bytes, key: str) -> tuple[Question, ProviderCall | None, float]:
+    asked = _parse(body, DecisionRequest)
+    name, arguments, call_id, verbatim = asked.tool, asked.arguments, asked.call_id, None
+    if asked.call is not None:
+        if (name, arguments, call_id) != (None, None, None):
+            raise HttpError(400, "Send call instead of tool, arguments and call_id, not with them.")
+        try:
+            verbatim = read_call(asked.call)
+        except BadCall as error:
+            raise HttpError(400, f"call: {error}.") from None
+        name, arguments, call_id = verbatim.name, verbatim.arguments, verbatim.call_id
+        _validate({"tool": name, "call_id": call_id}, DecisionRequest)
+    if name is None:
+        raise HttpError(400, "tool: is required, unless call is given.")
+    problem, unparsed = (verbatim.problem, verbatim.unparsed) if verbatim else ("", None)
+    call = ToolCall(name, arguments or {}, asked.source, asked.context or {}, asked.on_behalf_of or "", problem)
+    extras = asked.attempt or "", asked.justification or "", bool(asked.accept_edits), unparsed
+    return Question(key, call, call_id or "", *extras), verbatim, asked.wait or 0
+
+
+def _render(answer: Answer, verbatim: ProviderCall | None) -> JsonObject:
+    body: JsonObject = {
+        "id": answer.id,
+        "decision": answer.decision,
+        "reason": answer.reason,
+        "source": answer.source or None,
+        "tool": answer.tool,
+        "actions": answer.actions,
+        "message": answer.message,
+    }
+    if answer.decision == "allow":
+        body["arguments"] = answer.arguments
+        return body
+    if answer.expires_at:
+        body["expires_at"] = answer.expires_at
+    if answer.outcome:
+        body["outcome"] = answer.outcome
+    if verbatim:
+        stored = answer.outcome if answer.outcome and answer.outcome["result"] is not None else None
+        content, failed = (stored["result"], stored["status"] != "succeeded") if stored else (answer.message, True)
+        body["tool_result"] = tool_result(verbatim, content, is_error=failed)
+    return body

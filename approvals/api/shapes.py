@@ -1,0 +1,89 @@
+"""The bodies of the runtime API. They check what comes in, and the OpenAPI document is made from them."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from approvals.calls.outcomes import Outcome
+from approvals.engine.actions import Action
+from approvals.engine.decide import Decision
+
+MAX_WAIT = 300
+NO_NUL = r"^[^\x00]*$"
+
+Name = Annotated[str, Field(min_length=1, max_length=512, pattern=NO_NUL)]
+Seconds = Annotated[
+    float, Field(ge=0, le=MAX_WAIT), BeforeValidator(lambda value: float(value) if type(value) is Decimal else value)
+]
+Status = Literal["pending", "approved", "allowed", "denied", "rejected", "expired", "cancelled"]
+
+
+class Incoming(BaseModel):
+    # A misspelled `arguments` must not turn into a call that has none.
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class DecisionRequest(Incoming):
+    """Give either `tool`, or `call`."""
+
+    tool: Name | None = Field(None, description="The listed name, or the tool's own name.")
+    source: Name | None = Field(None, description="The source, when `tool` is the tool's own name.")
+    arguments: dict[str, Any] | None = None
+    call_id: Name | None = Field(None, description="The runtime's id for this call. Send it again with each repeat.")
+    call: dict[str, Any] | None = Field(None, description="An OpenAI, Anthropic or Gemini tool call, verbatim.")
+    attempt: Name | None = Field(None, description="Random for each execution, so a lost allow can be fetched again.")
+    on_behalf_of: Annotated[str, Field(max_length=512, pattern=NO_NUL)] | None = None
+    context: dict[str, Any] | None = Field(None, description="Facts from the runtime, never from the model.")
+    justification: Annotated[str, Field(max_length=20_000, pattern=NO_NUL)] | None = None
+    accept_edits: bool | None = Field(None, description="Whether an approver may change the arguments.")
+    wait: Seconds | None = Field(None, description="Seconds to keep a pending answer open.")
+
+
+class OutcomeReport(Incoming):
+    status: Outcome
+    result: Any = None
+
+
+class ReportedOutcome(BaseModel):
+    status: Literal[Outcome, "unreported"]
+    result: Any
+
+
+class About(BaseModel):
+    id: str
+    source: str | None
+    tool: str
+    actions: list[Action]
+
+
+class DecisionAnswer(About):
+    decision: Decision
+    reason: str = Field(description="New reasons can appear in any release.")
+    message: str = Field(description="For the model: what happened, and what to do next.")
+    arguments: dict[str, Any] = Field({}, description="With allow: the arguments to run the tool with.")
+    expires_at: datetime | None = Field(None, description="With pending: when people's time to decide ends.")
+    outcome: ReportedOutcome | None = Field(None, description="With already_allowed.")
+    tool_result: dict[str, Any] | None = Field(None, description="With deny or pending for a `call`: its result.")
+
+
+class CallState(About):
+    status: Status
+    created_at: datetime
+    expires_at: datetime | None = None
+    comment: str | None = None
+    outcome: ReportedOutcome | None = None
+
+
+class ToolList(BaseModel):
+    tools: list[dict[str, Any]]
+
+
+class Problem(BaseModel):
+    """RFC 9457 problem details."""
+
+    type: str
+    title: str
+    status: int
+    detail: str

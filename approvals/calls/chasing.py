@@ -1,0 +1,52 @@
+"""What time and policy changes do to held calls: routing, reminders, escalation and expiry."""
+
+from django.db.models import Q
+
+from approvals import changes, clock
+from approvals.calls import holding, voting
+from approvals.calls.locks import locked_hold
+from approvals.calls.standing import Standing
+from approvals.models import Delivery, Hold
+from approvals.notifications import outbox
+from approvals.policy import snapshot
+
+
+def needing_attention(limit: int) -> list[int]:
+    open_holds = Hold.objects.filter(check_at__isnull=False)
+    due = open_holds.filter(Q(check_at__lte=clock.now()) | ~Q(checked_revision=snapshot.read_revision()))
+    return list(due.order_by("check_at").values_list("pk", flat=True)[:limit])
+
+
+def chase(hold_id: int) -> None:
+    with locked_hold(hold_id) as (hold, current):
+        holding.expire_if_due(hold)
+        if not hold.call.is_open:
+            return
+        standing = Standing(hold, current.policy)
+        if standing.agent is None:
+            holding.close(hold, changes.SYSTEM, "cancelled", cause="agent archived")
+            return
+        if standing.void:
+            holding.ask_again(hold, current.policy)
+        elif hold.call.status == "pending":
+            _press(standing)
+        hold.checked_revision = current.revision
+        hold.save()
+
+
+def _press(standing: Standing) -> None:
+    hold, now = standing.hold, clock.now()
+    if newcomers := holding.route(standing):
+        changes.record(changes.SYSTEM, "call.routed", call=hold.call, people=newcomers)
+    if (at := holding.reminder_time(hold)) and at <= now:
+        hold.reminded = True
+        silent = standing.people - {vote.person.email for vote in standing.votes()}
+        outbox.enqueue(Delivery.Kind.REMINDER, hold.asks.filter(person__email__in=silent))
+        changes.record(changes.SYSTEM, "call.reminded", call=hold.call, people=sorted(silent))
+    while (at := holding.escalation_time(standing)) and at <= now:
+        hold.escalations += 1
+        people = holding.route(standing, Delivery.Kind.ESCALATION)
+        changes.record(changes.SYSTEM, "call.escalated", call=hold.call, group=standing.panels[-1].name, people=people)
+    hold.check_at = holding.next_check(standing)
+    # A lowered quorum, or an escalation to a group that some voters are in, can complete a decision.
+    voting.settle_if_agreed(standing, changes.SYSTEM)

@@ -1,0 +1,161 @@
+"""Where runtimes' questions arrive, in a serving process. The API and the gateway both ask here."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from django.db import DatabaseError
+
+from approvals import clock
+from approvals.calls import outcomes, threads
+from approvals.calls.batches import Batches
+from approvals.calls.cases import Answer, Case, Question, UnknownKey, binds, identify
+from approvals.calls.deciding import CallerGone, decide_now
+from approvals.calls.waiters import Waiters
+from approvals.engine.policy import Agent
+from approvals.formats.codec import JsonObject
+from approvals.models import Key
+from approvals.policy import snapshot
+from approvals.policy.snapshot import Snapshot
+
+# Gives a future that completes when the caller disconnects. It is asked for only if the call has to wait.
+Departure = Callable[[], "asyncio.Future[None]"]
+
+KEY_USE_INTERVAL = 60
+
+
+class Desk:
+    """Belongs to the event loop that makes it."""
+
+    def __init__(self) -> None:
+        self.waiters = Waiters()
+        self._batches = Batches()
+        self._key_used_at: dict[int, float] = {}
+        self._background: set[asyncio.Task[None]] = set()
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._background, return_exceptions=True)
+        await self.waiters.close()
+        await self._batches.close()
+
+    async def current(self) -> Snapshot:
+        """Policy no older than this call to it."""
+        revision, _ = await self._batches.submit(None)
+        return await self._catch_up(revision)
+
+    async def admit(self, key_digest: str) -> Agent:
+        """Turn strangers away early. Whatever the caller then does checks the key again, against current policy."""
+        try:
+            credential, agent = identify(snapshot.cached(), key_digest)
+        except UnknownKey:
+            credential, agent = identify(await self.current(), key_digest)
+        now = time.monotonic()
+        if now - self._key_used_at.get(credential.key_id, -KEY_USE_INTERVAL) >= KEY_USE_INTERVAL:
+            self._key_used_at[credential.key_id] = now
+            task = asyncio.create_task(threads.in_thread(_note_use, credential.key_id))
+            self._background.add(task)
+            task.add_done_callback(self._background.discard)
+        return agent
+
+    async def decide(self, question: Question, wait: float, departure: Departure, *, heavy: bool = False) -> Answer:
+        """`heavy` keeps a large question off the event loop. Raises UnknownKey, Conflict and CallerGone."""
+        deadline = time.monotonic() + wait
+        if not heavy and (answer := await self._decide_plainly(question)):
+            return answer
+        gone, before = departure(), snapshot.cached()
+        answer = await threads.in_thread(decide_now, question, None, gone.done)
+        while answer.decision == "pending" and (seconds := self._patience(deadline, answer.expires_at)):
+            await self.waiters.wait(answer.id, seconds, _change_detector(question, before), gone)
+            if gone.done():
+                raise CallerGone
+            before = snapshot.cached()
+            answer = await threads.in_thread(decide_now, question, answer.id, gone.done)
+        return answer
+
+    async def observe(self, key_digest: str, call_id: str, wait: float, departure: Departure) -> JsonObject:
+        deadline = time.monotonic() + wait
+        while True:
+            seen = await threads.in_thread(outcomes.observe, key_digest, call_id)
+            if seen["status"] != "pending" or not (seconds := self._patience(deadline, seen["expires_at"])):
+                return seen
+            gone = departure()
+            await self.waiters.wait(seen["id"], seconds, lambda new: key_digest not in new.credentials, gone)
+            if gone.done():
+                raise CallerGone
+
+    def _patience(self, deadline: float, expires_at: datetime | None) -> float:
+        left = deadline - time.monotonic()
+        if left <= 0.002 or self.waiters.stopping or expires_at is None:
+            return 0
+        return max(0.01, min(left, (expires_at - clock.now()).total_seconds()))
+
+    async def _decide_plainly(self, question: Question) -> Answer | None:
+        """Answer through a shared commit, or return None if the call needs a transaction of its own."""
+        current = snapshot.cached()
+        for _ in range(3):
+            if not _is_quick(current, question):
+                return None
+            case = Case(current, question)
+            if (row := _plain_row(case)) is None:
+                return None
+            revision, written = await self._batches.submit(row)
+            if written:
+                return case.answer(row, case.verdict)
+            if revision in (None, current.revision):
+                return None
+            current = await self._catch_up(revision)
+        return None
+
+    async def _catch_up(self, revision: int | None) -> Snapshot:
+        if (current := snapshot.cached()).revision == revision:
+            return current
+        return await threads.in_thread(_load_unless_done, revision, on=threads.EXPRESS)
+
+
+def _load_unless_done(revision: int | None) -> Snapshot:
+    """A whole batch learns of a new revision at once, and only the first of them needs to ask the database."""
+    return current if (current := snapshot.cached()).revision == revision else snapshot.current()
+
+
+def _is_quick(current: Snapshot, question: Question) -> bool:
+    """Parsing SQL would hold up the event loop, and a key that this snapshot lacks may be newer than it."""
+    credential = current.credentials.get(question.key_digest)
+    if credential is None:
+        return False
+    tools = current.policy.matching(current.policy.agents[credential.agent], question.call.name, question.call.source)
+    return not (tools and tools[0].actions.sql)
+
+
+def _plain_row(case: Case) -> dict[str, Any] | None:
+    verdict, tool = case.verdict, case.verdict.tool
+    if verdict.decision == "pending" or verdict.reason in ("no_approvers", "too_many_pending", "limit_reached"):
+        return None
+    if tool and verdict.decision == "allow" and case.agent.access(tool.source, tool.name).limits:
+        return None
+    row = case.row(verdict, clock.now())
+    row["revision"] = case.snapshot.revision
+    if case.question.call_id:
+        row["alias"], row["digest"] = case.alias
+        row["binding"] = binds(verdict)
+    return row
+
+
+def _change_detector(question: Question, before: Snapshot) -> Callable[[Snapshot], bool]:
+    """Spares most waiters a transaction each time that policy changes."""
+
+    def summary(current: Snapshot) -> object:
+        try:
+            verdict = Case(current, question).verdict
+        except UnknownKey:
+            return None
+        return verdict.decision, verdict.reason
+
+    return lambda new: new is not before and summary(new) != summary(before)
+
+
+def _note_use(key_id: int) -> None:
+    with suppress(DatabaseError):
+        Key.objects.filter(pk=key_id).update(last_used_at=clock.now())

@@ -1,0 +1,73 @@
+"""Timed grants: "approve, and stop asking for a while"."""
+
+from django.db.models import QuerySet
+
+from approvals import changes, clock
+from approvals.calls.cases import Case
+from approvals.calls.locks import lock_agent
+from approvals.calls.standing import Standing
+from approvals.engine.fields import duration
+from approvals.engine.groups import panels
+from approvals.engine.policy import Agent, Policy
+from approvals.engine.tools import Tool
+from approvals.formats import codec
+from approvals.models import Grant, Vote
+
+
+def give_if_agreed(standing: Standing, votes: list[Vote], actor: str) -> None:
+    """Everyone in the quorum must have asked for one. The narrowest scope and the shortest time win."""
+    lengths = [vote.grant_length for vote in votes if vote.grant_length]
+    if standing.agent is None or len(lengths) < len(votes):
+        return
+    hold = standing.hold
+    exact = any(vote.grant_scope == Vote.Scope.CALL for vote in votes)
+    expires_at = clock.now() + min(*lengths, duration(standing.settings.max_grant))
+    columns = {
+        "agent_id": standing.agent.id,
+        "tool_id": standing.tool.id,
+        "actions": hold.actions,
+        "fingerprint": hold.call.fingerprint if exact else "",
+        "terms": terms(standing.agent, standing.tool),
+        "votes": {vote.person.email: vote.signed_in for vote in votes},
+        "created_at": clock.now(),
+        "expires_at": expires_at,
+        "ended_at": None,
+    }
+    Grant.objects.update_or_create(hold=hold, defaults=columns)
+    scope = Vote.Scope.CALL if exact else Vote.Scope.TOOL
+    changes.record(actor, "grant.given", standing.agent.name, call=hold.call, scope=scope, until=expires_at.isoformat())
+
+
+def terms(agent: Agent, tool: Tool) -> str:
+    access = agent.access(tool.source, tool.name)
+    return codec.digest([tool.fingerprint, access.group, sorted(codec.digest(r.spec.stated()) for r in access.rules)])
+
+
+def running() -> QuerySet[Grant]:
+    return Grant.objects.filter(ended_at=None, expires_at__gt=clock.now())
+
+
+def holds(grant: Grant, policy: Policy, agent: Agent, on_behalf_of: str = "") -> bool:
+    """Whether it still stands: its terms are today's, and those who gave it could still approve such a call."""
+    tool = policy.catalogue.by_id[grant.tool_id]
+    if grant.terms != terms(agent, tool):
+        return False
+    group = agent.access(tool.source, tool.name).group
+    within_cap = clock.now() < grant.created_at + duration(policy.groups[group].spec.max_grant)
+    return within_cap and any(panel.agrees(grant.votes) for panel in panels(policy.groups, group, on_behalf_of))
+
+
+def covers(case: Case, tool: Tool) -> bool:
+    candidates = running().filter(agent_id=case.agent.id, tool_id=tool.id, fingerprint__in=["", case.fingerprint])
+    return any(
+        case.verdict.actions <= set(grant.actions.split(","))
+        and holds(grant, case.snapshot.policy, case.agent, case.question.call.on_behalf_of)
+        for grant in candidates
+    )
+
+
+def end_grant(actor: str, grant: Grant) -> None:
+    with changes.recording():
+        lock_agent(grant.agent_id)
+        if running().filter(pk=grant.pk).update(ended_at=clock.now()):
+            changes.record(actor, "grant.ended", grant.agent.name, call=grant.hold.call)

@@ -1,0 +1,115 @@
+"""A held call's changes of state. Callers hold the agent's lock."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from approvals import changes, clock
+from approvals.calls import waking
+from approvals.calls.cases import DUPLICATE_WINDOW, REJECTION_STANDS
+from approvals.calls.standing import Standing
+from approvals.engine.fields import duration
+from approvals.engine.policy import Policy
+from approvals.errors import Conflict
+from approvals.formats.codec import Json
+from approvals.models import Ask, Call, Delivery, Hold, Person
+from approvals.notifications import outbox
+
+WHILE_OPEN = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def hold_call(call: Call, policy: Policy) -> Hold:
+    hold = Hold(call=call, notes=call.notes, actions=call.actions)
+    _ask(hold, policy, first=True)
+    return hold
+
+
+def ask_again(hold: Hold, policy: Policy) -> None:
+    """Start over under the same id: votes and edits were given on terms that no longer hold."""
+    move(hold.call, changes.SYSTEM, "pending", "call.asked_again", {"edited_arguments": None})
+    hold.version += 1
+    hold.escalations, hold.reminded, hold.comment = 0, False, ""
+    hold.decided_at = hold.use_by = None
+    _ask(hold, policy, first=False)
+
+
+def route(standing: Standing, kind: str = Delivery.Kind.ASK) -> list[str]:
+    """Tell those who may decide and have not been told. Returns their addresses."""
+    people = list(Person.objects.filter(email__in=standing.people).exclude(asks__hold=standing.hold))
+    outbox.enqueue(kind, Ask.objects.bulk_create([Ask(hold=standing.hold, person=person) for person in people]))
+    return sorted(person.email for person in people)
+
+
+def approve(standing: Standing, actor: str, comment: str) -> None:
+    hold, now = standing.hold, clock.now()
+    hold.decided_at, hold.comment = now, comment
+    hold.check_at = hold.use_by = now + duration(standing.settings.use_within)
+    hold.save()
+    move(hold.call, actor, "approved", "call.approved", comment=comment)
+
+
+def reject(hold: Hold, actor: str, comment: str) -> None:
+    hold.decided_at, hold.comment = clock.now(), comment
+    _close(hold, actor, "rejected", {"watch_until": hold.decided_at + REJECTION_STANDS}, comment=comment)
+
+
+def claim(hold: Hold, actor: str, reason: str, columns: dict[str, Any]) -> None:
+    now = hold.used_at = clock.now()
+    columns = columns | {"allowed_at": now, "watch_until": now + DUPLICATE_WINDOW}
+    _close(hold, actor, "allowed", columns, reason=reason)
+
+
+def close(hold: Hold, actor: str, status: str, **detail: Json) -> None:
+    """As denied, expired or cancelled."""
+    _close(hold, actor, status, {"watch_until": None}, **detail)
+
+
+def expire_if_due(hold: Hold) -> None:
+    if hold.status != hold.call.status:
+        close(hold, changes.SYSTEM, "expired", unused_approval=hold.call.status == "approved")
+
+
+def move(call: Call, actor: str, status: str, kind: str, columns: dict[str, Any] | None = None, **detail: Json) -> None:
+    columns = (columns or {}) | {"status": status}
+    # The agent's lock already rules this out; the condition makes sure that a mistake there cannot allow twice.
+    if not call.is_open or Call.objects.filter(pk=call.pk, status=call.status).update(**columns) != 1:
+        raise Conflict("The call is no longer open.")
+    for name, value in columns.items():
+        setattr(call, name, value)
+    changes.record(actor, kind, call=call, **detail)
+    waking.announce(str(call.uuid))
+
+
+def next_check(standing: Standing) -> datetime:
+    hold = standing.hold
+    return min(filter(None, [hold.expires_at, escalation_time(standing), reminder_time(hold)]))
+
+
+def escalation_time(standing: Standing) -> datetime | None:
+    later = standing.chain[standing.hold.escalations + 1 :]
+    return standing.hold.asked_at + later[0].asked_after if later else None
+
+
+def reminder_time(hold: Hold) -> datetime | None:
+    """With a quarter of the time left, unless the whole of it is too short for a second mail to help."""
+    allowed = hold.expires_at - hold.asked_at
+    return None if hold.reminded or allowed.total_seconds() < 60 else hold.expires_at - allowed / 4
+
+
+def _ask(hold: Hold, policy: Policy, *, first: bool) -> None:
+    standing = Standing(hold, policy)
+    hold.group, hold.tool_fingerprint = standing.group, standing.tool.fingerprint
+    hold.asked_at = clock.now()
+    hold.expires_at = hold.asked_at + duration(standing.settings.expires_in)
+    hold.check_at = next_check(standing)
+    hold.save(force_insert=first)
+    if not first:
+        outbox.enqueue(Delivery.Kind.ASK, hold.asks.filter(person__email__in=standing.people))
+    route(standing)
+    detail = {"group": hold.group, "people": sorted(standing.people), "expires_at": hold.expires_at.isoformat()}
+    changes.record(changes.SYSTEM, "call.held", call=hold.call, **detail)
+
+
+def _close(hold: Hold, actor: str, status: str, columns: dict[str, Any], **detail: Json) -> None:
+    hold.check_at = None
+    hold.save()
+    move(hold.call, actor, status, f"call.{status}", columns, **detail)

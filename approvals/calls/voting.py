@@ -1,0 +1,135 @@
+"""A person's answer to a held call."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils.translation import gettext as _
+
+from approvals import changes, clock
+from approvals.calls import grants, holding
+from approvals.calls.cases import joined
+from approvals.calls.locks import locked_hold
+from approvals.calls.standing import Standing
+from approvals.calls.usage import usage
+from approvals.engine import secrets
+from approvals.engine.decide import Facts, ToolCall, decide
+from approvals.engine.fields import duration
+from approvals.engine.notes import Note
+from approvals.errors import Refused
+from approvals.formats import codec
+from approvals.formats.codec import JsonObject
+from approvals.models import Delivery, Person, Vote
+from approvals.notifications import outbox
+
+MAX_COMMENT = 2000
+
+
+class VoteRefused(Refused):
+    """`code` is one of closed, not_asked, login, stale, comment, edit and grant."""
+
+    def __init__(self, code: str, message: str, notes: tuple[Note, ...] = ()) -> None:
+        super().__init__(message)
+        self.code = code
+        # For an edit: why policy would not take it.
+        self.notes = notes
+
+
+@dataclass(frozen=True)
+class Ballot:
+    approve: bool
+    # Of the hold, as the person's page showed it.
+    version: int = 1
+    comment: str = ""
+    signed_in: bool = False
+    arguments: JsonObject | None = None
+    grant_scope: str = ""
+    grant_length: timedelta | None = None
+
+
+def vote(person: Person, hold_id: int, ballot: Ballot) -> None:
+    """Raises VoteRefused, having counted nothing."""
+    with locked_hold(hold_id) as (hold, snapshot):
+        holding.expire_if_due(hold)
+        if hold.call.status == "pending" and Standing(hold, snapshot.policy).void:
+            holding.ask_again(hold, snapshot.policy)
+        standing = Standing(hold, snapshot.policy)
+        # Raised after the commit, since what was noticed above must be kept.
+        refusal = _refusal(standing, person, ballot)
+        if refusal is None:
+            _count(standing, person, ballot)
+    if refusal:
+        raise refusal
+
+
+def settle_if_agreed(standing: Standing, actor: str) -> None:
+    if votes := standing.agreeing():
+        holding.approve(standing, actor, " ".join(vote.comment for vote in votes if vote.comment))
+        grants.give_if_agreed(standing, votes, actor)
+
+
+def _refusal(standing: Standing, person: Person, ballot: Ballot) -> VoteRefused | None:
+    hold = standing.hold
+    if hold.call.status != "pending" or standing.agent is None:
+        return VoteRefused("closed", _("This request is no longer open, so your answer was not counted."))
+    if person.email not in standing.people:
+        return VoteRefused("not_asked", _("You are not among those who may decide this request."))
+    if standing.needs_login(person.email) and not ballot.signed_in:
+        return VoteRefused("login", _("Sign in to decide this request."))
+    if ballot.version != hold.version:
+        return VoteRefused("stale", _("This request changed after you opened it. Look at it again before you answer."))
+    if len(ballot.comment) > MAX_COMMENT or "\0" in ballot.comment:
+        return VoteRefused("comment", _("A comment can be up to 2,000 characters of plain text."))
+    if ballot.grant_scope or ballot.grant_length is not None:
+        allowed = timedelta(0) < (ballot.grant_length or timedelta(0)) <= duration(standing.settings.max_grant)
+        unedited = ballot.arguments is None and hold.call.edited_arguments is None
+        if not (ballot.approve and allowed and unedited and ballot.grant_scope in Vote.Scope.values):
+            return VoteRefused("grant", _("This request cannot be approved in advance for that long."))
+    return None
+
+
+def _count(standing: Standing, person: Person, ballot: Ballot) -> None:
+    hold, arguments = standing.hold, ballot.arguments if ballot.approve else None
+    edited = arguments is not None and codec.canonical(arguments) != codec.canonical(hold.call.final_arguments)
+    if edited and arguments is not None:
+        _edit(standing, person, arguments)
+    columns = {
+        "approve": ballot.approve,
+        "comment": ballot.comment,
+        "signed_in": ballot.signed_in,
+        "edited": edited,
+        "grant_scope": ballot.grant_scope,
+        "grant_length": ballot.grant_length,
+        "created_at": clock.now(),
+    }
+    Vote.objects.update_or_create(hold=hold, person=person, version=hold.version, defaults=columns)
+    detail = {"verdict": "approve" if ballot.approve else "reject", "signed_in": ballot.signed_in}
+    changes.record(person.email, "call.voted", call=hold.call, comment=ballot.comment, **detail)
+    if ballot.approve:
+        settle_if_agreed(standing, person.email)
+    else:
+        holding.reject(hold, person.email, ballot.comment)
+
+
+def _edit(standing: Standing, person: Person, arguments: JsonObject) -> None:
+    hold, call, agent, tool = standing.hold, standing.hold.call, standing.agent, standing.tool
+    if not call.accept_edits or agent is None:
+        raise VoteRefused("edit", _("This agent does not accept edits to this call."))
+    hidden = secrets.markers_in(call.arguments)
+    if secrets.markers_in(secrets.hide_unmarked(arguments, tool.secret_arguments)) != hidden:
+        raise VoteRefused("edit", _("Hidden values cannot be edited, added or moved."))
+    facts = Facts(approved=True, used=usage(standing.policy, agent, agent.access(tool.source, tool.name).limits))
+    edit, original = (
+        decide(standing.policy, agent, ToolCall(tool.name, each, tool.source, call.context, call.on_behalf_of), facts)
+        for each in (arguments, call.arguments)
+    )
+    # A marker can fail a test that its secret passes. The claim checks everything again with the real values.
+    faults = tuple(note for note in edit.notes if not hidden or note not in original.notes)
+    if edit.decision == "deny" and faults:
+        raise VoteRefused("edit", _("Policy does not permit these arguments."), faults)
+    voters = [vote.person_id for vote in standing.votes() if vote.person != person]
+    outbox.enqueue(Delivery.Kind.ASK, hold.asks.filter(person__in=voters))
+    changes.record(person.email, "call.edited", call=call, before=call.final_arguments, after=arguments)
+    call.edited_arguments = None if codec.canonical(arguments) == codec.canonical(call.arguments) else arguments
+    call.save(update_fields=["edited_arguments"])
+    hold.version, hold.actions = hold.version + 1, joined(edit.actions)
+    hold.save()

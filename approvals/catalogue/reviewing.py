@@ -1,0 +1,104 @@
+"""A review accepts a tool's definition and states its actions, which is what lets agents use it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from approvals import changes
+from approvals.catalogue.importing import save_tools
+from approvals.engine.actions import ToolActions
+from approvals.engine.secrets import secret_keys
+from approvals.engine.specs import ToolSpec
+from approvals.errors import Conflict, Invalid, Place, Refused
+from approvals.formats.schemas import ArgumentSchema, Node
+from approvals.formats.text import quote
+from approvals.models import Event, Source, Tool
+
+
+def suggested_spec(tool: Tool) -> ToolSpec:
+    """What is stated for the tool, or else what is suggested."""
+    suggestion = {key: tool.suggestion[key] for key in ("actions", "secret_arguments")}
+    return ToolSpec.model_validate(tool.spec or suggestion)
+
+
+def review_source(actor: str, source: str, names: Sequence[str] = ()) -> list[Tool]:
+    """Accept the named tools, or all that wait. Returns those that were waiting."""
+    with changes.policy_change():
+        if not Source.objects.filter(name=source).exists():
+            raise Refused(f"There is no source named {quote(source)}.")
+        tools = {tool.name: tool for tool in Tool.objects.filter(source__name=source).select_related("source")}
+        for name in names:
+            if name not in tools:
+                raise Refused(f"{source} has no tool named {quote(name)}.")
+            _check_reviewable(tools[name])
+        waiting = [
+            tools[name]
+            for name in dict.fromkeys(names or tools)
+            if tools[name].state in (Tool.State.UNREVIEWED, Tool.State.CHANGED)
+        ]
+        settle(actor, [(tool, suggested_spec(tool), True) for tool in waiting])
+        return waiting
+
+
+def review(actor: str, seen: Mapping[int, str], spec: ToolSpec | None = None) -> list[Tool]:
+    """Accept tools by id, each only if it still has the meaning that the reviewer saw."""
+    with changes.policy_change():
+        tools = list(Tool.objects.filter(pk__in=seen).select_related("source"))
+        for tool in tools:
+            _check_reviewable(tool)
+            if tool.meaning != seen[tool.pk]:
+                raise Conflict(f"{tool} has changed since it was shown. Look at it again.")
+            if spec and (problems := spec_problems(tool, spec)):
+                raise Invalid(problems)
+        settle(actor, [(tool, spec or suggested_spec(tool), True) for tool in tools])
+        return tools
+
+
+def settle(actor: str, decisions: Iterable[tuple[Tool, ToolSpec, bool]]) -> None:
+    """Store each tool's settings, and where the flag says so, accept its current definition."""
+    touched, events = [], []
+    for tool, spec, accept in decisions:
+        accepting = accept and tool.accepted_meaning != tool.meaning
+        if not accepting and tool.spec == spec.stated():
+            continue
+        detail = {"before": tool.spec or None, "after": spec.stated()}
+        tool.spec = spec.stated()
+        if accepting:
+            tool.accepted_definition, tool.accepted_meaning = tool.definition, tool.meaning
+            detail["meaning"] = tool.meaning
+        touched.append(tool)
+        kind = "tool.reviewed" if accepting else "tool.changed"
+        events.append(Event(actor=actor, kind=kind, subject=str(tool), detail=detail))
+    save_tools(touched)
+    Event.objects.bulk_create(events)
+
+
+def spec_problems(tool: Tool, spec: ToolSpec) -> list[tuple[Place, str]]:
+    if spec.actions is None:
+        return [((), "state its actions, such as `actions: [read]`")]
+    root = ArgumentSchema(tool.read().schema).root
+    actions = ToolActions(spec.actions)
+    problems: list[tuple[Place, str]] = []
+    if (picker := actions.by or actions.sql) and picker not in root.properties:
+        problems.append((("actions",), f"{tool.name} has no argument named {quote(picker)}"))
+    for name in spec.secret_arguments:
+        if not _could_hold(root, secret_keys([name]), depth=8):
+            problems.append((("secret_arguments",), f"{tool.name} has no argument named {quote(name)}"))
+    return problems
+
+
+def _could_hold(root: Node, keys: frozenset[str], depth: int) -> bool:
+    level = [root]
+    for _ in range(depth):
+        for node in level:
+            free_form = not node.properties and ("object" in node.types or not node.types)
+            if free_form or any(name.casefold() in keys for name in node.properties):
+                return True
+        children = [child for node in level for child in node.properties.values()]
+        level = [*children, *(node.items for node in level if "array" in node.types)][:1000]
+    return bool(level)
+
+
+def _check_reviewable(tool: Tool) -> None:
+    if tool.state == Tool.State.REMOVED:
+        raise Refused(f"{tool} cannot be reviewed: its source no longer offers it.")
+    if tool.state == Tool.State.BROKEN:
+        raise Refused(f"{tool} cannot be reviewed: {tool.problem}")

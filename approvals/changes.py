@@ -1,0 +1,94 @@
+"""What every write shares: its lock, the policy revision, its event, and the nudge that follows its commit."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+
+from django.db import connection, transaction
+from django.db.models import F
+from django.db.models.functions import Greatest
+
+from approvals.formats.codec import Json
+from approvals.models import Call, Event, PolicyState
+from toolcontrol.celery import app
+
+logger = logging.getLogger(__name__)
+
+SYSTEM = "system"
+# The PostgreSQL advisory lock that decisions share and policy changes take alone. SQLite has one writer anyway.
+POLICY_LOCK = 0x746F6F6C
+changing_policy: ContextVar[bool] = ContextVar("changing_policy", default=False)
+
+
+@contextmanager
+def recording() -> Iterator[None]:
+    """A transaction during which policy cannot change."""
+    with transaction.atomic():
+        _lock("pg_advisory_xact_lock_shared")
+        yield
+
+
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """A transaction that starts after every decision under way has committed, and holds up later ones."""
+    with transaction.atomic():
+        _lock("pg_advisory_xact_lock")
+        yield
+
+
+@contextmanager
+def policy_change() -> Iterator[None]:
+    """Wrap anything that can alter a decision: once it returns, every process decides by it. Can be nested."""
+    if changing_policy.get():
+        yield
+        return
+    token = changing_policy.set(True)
+    try:
+        with exclusively():
+            yield
+            # Counting from the clock means that a restored database never reuses a revision that a process cached.
+            PolicyState.objects.update(revision=Greatest(F("revision") + 1, time.time_ns() // 1000))
+    finally:
+        changing_policy.reset(token)
+
+
+def record(actor: str, kind: str, subject: str = "", /, *, call: Call | None = None, **detail: Json) -> Event:
+    """Call this inside `recording` or `policy_change`, along with the change that it describes."""
+    return Event.objects.create(actor=actor, kind=kind, subject=subject, call=call, detail=detail)
+
+
+def nudge(task: str, *arguments: int) -> None:
+    """Send a Celery task after commit, without waiting for the broker. The sweep makes up for any that are lost."""
+
+    def enqueue() -> None:
+        with suppress(queue.Full):
+            _nudges().put_nowait((task, arguments))
+
+    transaction.on_commit(enqueue)
+
+
+def _lock(function: str) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {function}({POLICY_LOCK})")
+
+
+@cache
+def _nudges() -> queue.Queue[tuple[str, tuple[int, ...]]]:
+    waiting: queue.Queue[tuple[str, tuple[int, ...]]] = queue.Queue(maxsize=1000)
+
+    def send() -> None:
+        while True:
+            task, arguments = waiting.get()
+            try:
+                app.send_task(task, arguments)
+            except Exception as error:
+                logger.warning("The broker took no message (%s); the sweep will find the work.", type(error).__name__)
+
+    threading.Thread(target=send, name="nudges", daemon=True).start()
+    return waiting

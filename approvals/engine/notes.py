@@ -1,0 +1,106 @@
+"""Why a call was decided as it was: a code and its values, so that a page can say it in any language."""
+
+from dataclasses import dataclass, field
+
+from approvals.formats.codec import JsonObject
+
+
+def gettext_noop(text: str) -> str:
+    """Marks a sentence for the translation catalogue. Models always get the English."""
+    return text
+
+
+SENTENCES = {
+    "paused": gettext_noop("This agent is paused."),
+    "unknown": gettext_noop("There is no tool named %(tool)s."),
+    "ambiguous": gettext_noop("More than one tool is named %(tool)s: %(names)s."),
+    "unreviewed": gettext_noop("%(tool)s is closed until an admin has reviewed it."),
+    "changed": gettext_noop("%(tool)s has changed, and is closed until an admin has reviewed it again."),
+    "broken": gettext_noop("%(tool)s is closed because its definition is broken."),
+    "denied": gettext_noop("This agent may not %(action)s with %(tool)s."),
+    "unlisted": gettext_noop("%(argument)s does not name a known operation, so the call counts as every action."),
+    "unchecked": gettext_noop("%(tool)s runs at the provider, where no rule, limit or approval can apply."),
+    "invalid": gettext_noop("Invalid arguments: %(problem)s"),
+    "asks": gettext_noop("This agent needs approval to %(action)s with %(tool)s."),
+    "rejected": gettext_noop("A person rejected this call."),
+    "comment": gettext_noop("Their comment: %(comment)s"),
+    "approved": gettext_noop("A person approved this call."),
+    "edited": gettext_noop("They changed its arguments first: %(changes)s."),
+    "granted": gettext_noop("A person has approved calls like this one for a time."),
+    "duplicate": gettext_noop("An identical call was allowed within the last hour, and may have run."),
+    "too_many": gettext_noop("This agent already has %(bound)s calls waiting for a person."),
+    "no_approvers": gettext_noop("Not enough people are able to approve it."),
+    "permitted": gettext_noop("This agent may make this call."),
+    "already_allowed": gettext_noop("This call was already allowed once."),
+    "expired": gettext_noop("This request expired."),
+    "cancelled": gettext_noop("This request was withdrawn."),
+    "undeclared": gettext_noop("A rule tests %(argument)s, which this tool does not take."),
+    "missing": gettext_noop("%(argument)s is missing, and a rule needs it."),
+    "case_twin": gettext_noop("%(argument)s is also given in another letter case."),
+    "wrong_type": gettext_noop("%(argument)s is not of a type that the rule can judge."),
+    "not_number": gettext_noop("%(argument)s is %(value)s, which is not a plain number."),
+    "not_text": gettext_noop("%(argument)s is %(value)s, which is not text."),
+    "below": gettext_noop("%(argument)s is %(value)s, below the minimum of %(bound)s."),
+    "above": gettext_noop("%(argument)s is %(value)s, above the limit of %(bound)s."),
+    "not_one_of": gettext_noop("%(argument)s is %(value)s, which is not one of: %(bound)s."),
+    "excluded": gettext_noop("%(argument)s is %(value)s, which is excluded."),
+    "outside": gettext_noop("%(argument)s is %(value)s, which is not a path under %(bound)s."),
+    "protected": gettext_noop("%(argument)s is %(value)s, which is not a path clear of %(bound)s."),
+    "recipient": gettext_noop("%(argument)s is %(value)s, which is not only addresses at %(bound)s."),
+    "host": gettext_noop("%(argument)s is %(value)s, which is not a web address on %(bound)s."),
+    "command": gettext_noop("%(argument)s is %(value)s, which is not one simple command among: %(bound)s."),
+    "no_match": gettext_noop("%(argument)s is %(value)s, which does not match %(bound)s."),
+    "matches": gettext_noop("%(argument)s is %(value)s, which matches the excluded pattern %(bound)s."),
+    "differs": gettext_noop("%(argument)s is %(value)s, which is not the %(bound)s that the runtime gave."),
+    "call_limit": gettext_noop("This would be call %(total)s in %(per)s, above the limit of %(bound)s."),
+    "sum_limit": gettext_noop("%(argument)s would add up to %(total)s in %(per)s, above the limit of %(bound)s."),
+    "no_amount": gettext_noop("%(argument)s is not an amount that a limit can count."),
+}
+
+_NEXT_STEPS = {
+    "unknown_tool": "Not run; use one of your listed tools.",
+    "ambiguous_tool": "Not run; use the full name.",
+    "invalid_arguments": "Not run; correct the arguments and call again.",
+    "rule_failed": "Not run; the same call will be refused again, so tell the user if it is needed.",
+    "limit_reached": "Not run; try again later, or tell the user.",
+    "rejected": "Not run; do not repeat it unchanged.",
+    "too_many_pending": "Not run; try again once some have been decided.",
+    "already_allowed": "Do not run it again.",
+    "expired": "Not run; make a new call if it is still needed.",
+    "cancelled": "Not run; make a new call if it is still needed.",
+}
+_BY_DECISION = {
+    "allow": "Run it with the arguments given here.",
+    "pending": "Not run; a person has been asked. Repeat the same call later to get their answer.",
+    "deny": "Not run; do not retry or work around this, and tell the user.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where in policy something is stated. `kind` is agent, role, never or default; no `tool` means the source."""
+
+    kind: str
+    holder: str = ""
+    source: str = ""
+    tool: str = ""
+    rule: int | None = None
+    limit: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    code: str
+    values: dict[str, str] = field(default_factory=dict)
+    origin: Origin | None = None
+
+    def __str__(self) -> str:
+        return SENTENCES[self.code] % self.values
+
+    @classmethod
+    def from_json(cls, stored: JsonObject) -> "Note":
+        return cls(stored["code"], stored["values"], stored["origin"] and Origin(**stored["origin"]))
+
+
+def message_for_model(decision: str, reason: str, notes: tuple[Note, ...]) -> str:
+    return " ".join([*map(str, notes), _NEXT_STEPS.get(reason) or _BY_DECISION[decision]])

@@ -1,0 +1,151 @@
+"""Compiled policy, and what it says about one agent and one tool."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import cast
+
+from approvals.engine.actions import ACTIONS, EFFECTS, Effect
+from approvals.engine.groups import ADMINS, Group
+from approvals.engine.notes import Origin
+from approvals.engine.rules import Limit, Rule
+from approvals.engine.specs import AgentSpec, PermissionSpec, RoleSpec
+from approvals.engine.tools import Catalogue, Tool
+from approvals.formats import codec
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    effect: Effect
+    origin: Origin
+
+
+class Entry:
+    """One item of `permissions`. Its origin names the first of its tools."""
+
+    def __init__(self, kind: str, holder: str, spec: PermissionSpec) -> None:
+        self.spec = spec
+        place = kind, holder, spec.source, spec.tool[0] if spec.tool else ""
+        origin = Origin(*place)
+        self.settings: dict[str, Setting] = {a: Setting(effect, origin) for a in ACTIONS if (effect := spec.effect(a))}
+        self.rules = [Rule(rule, Origin(*place, rule=index)) for index, rule in enumerate(spec.rules)]
+        self.limits = [Limit(limit, spec, Origin(*place, limit=index)) for index, limit in enumerate(spec.limits)]
+
+
+class Permissions:
+    """The entries of one agent or role, compiled when first needed, so that a large policy loads at once."""
+
+    def __init__(self, kind: str, name: str, spec_text: str) -> None:
+        self.kind = kind
+        self.name = name
+        self.spec_text = spec_text
+
+    @cached_property
+    def spec(self) -> RoleSpec:
+        return (AgentSpec if self.kind == "agent" else RoleSpec).model_validate(codec.loads(self.spec_text))
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return [Entry(self.kind, self.name, entry) for entry in self.spec.permissions]
+
+    @cached_property
+    def sources(self) -> frozenset[str]:
+        return frozenset(entry.source for entry in self.spec.permissions)
+
+    def entries_for(self, source: str, tool: str) -> tuple[Entry, ...]:
+        """The tool's entry before the source's."""
+        keys = [(source, tool), (source, "")] if tool else [(source, "")]
+        return tuple(entry for key in keys if (entry := self._index.get(key)))
+
+    def mentions(self, source: str, tool: str) -> bool:
+        return (source, tool) in self._index or (source, tool) in self._exempt
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], Entry]:
+        return {(entry.spec.source, tool): entry for entry in self.entries for tool in entry.spec.tool or [""]}
+
+    @cached_property
+    def _exempt(self) -> set[tuple[str, str]]:
+        entries = self.spec.permissions
+        return {(entry.source, tool) for entry in entries for each in entry.conditions() for tool in each.except_tools}
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    settings: Mapping[str, Setting]
+    rules: tuple[Rule, ...]
+    limits: tuple[Limit, ...]
+    group: str
+
+    def permits(self, actions: frozenset[str]) -> bool:
+        return all(self.settings[action].effect != "deny" for action in actions)
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    id: int
+    name: str
+    own: Permissions
+    all_roles: Mapping[str, Permissions]
+    paused: bool = False
+    _access: dict[tuple[str, str], Access] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def spec(self) -> AgentSpec:
+        return cast(AgentSpec, self.own.spec)
+
+    @cached_property
+    def roles(self) -> tuple[Permissions, ...]:
+        return tuple(self.all_roles[name] for name in self.spec.roles)
+
+    @cached_property
+    def sources(self) -> frozenset[str]:
+        return self.own.sources.union(*(role.sources for role in self.roles))
+
+    def access(self, source: str, tool: str = "") -> Access:
+        """With no tool: what holds for those of the source's tools that have no entry."""
+        known = self._access.get((source, tool))
+        if known is None:
+            if tool and not any(holder.mentions(source, tool) for holder in (self.own, *self.roles)):
+                # Most tools have no entry of their own, and one answer serves them all.
+                return self.access(source)
+            known = self._access[source, tool] = self._work_out(source, tool)
+        return known
+
+    def _work_out(self, source: str, tool: str) -> Access:
+        own = self.own.entries_for(source, tool)
+        inherited = [role.entries_for(source, tool) for role in self.roles]
+        entries = [*own, *(entry for role in inherited for entry in role)]
+        named = next((entry.spec.approvers for entry in entries if entry.spec.approvers), None)
+        return Access(
+            settings={action: self._setting(action, own, inherited) for action in ACTIONS},
+            rules=tuple(rule for entry in entries for rule in entry.rules if rule.covers(tool)),
+            limits=tuple(limit for entry in entries for limit in entry.limits if limit.covers(tool)),
+            group=named or self.spec.approvers or ADMINS,
+        )
+
+    def _setting(self, action: str, own: tuple[Entry, ...], inherited: list[tuple[Entry, ...]]) -> Setting:
+        if action in self.spec.never:
+            return Setting("deny", Origin("never", self.name))
+        if stated := _first_stated(action, own):
+            return stated
+        from_roles = [setting for role in inherited if (setting := _first_stated(action, role))]
+        unstated = Setting("deny", Origin("default", self.name))
+        return max(from_roles, key=lambda setting: EFFECTS.index(setting.effect), default=unstated)
+
+
+def _first_stated(action: str, entries: tuple[Entry, ...]) -> Setting | None:
+    return next((entry.settings[action] for entry in entries if action in entry.settings), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    catalogue: Catalogue
+    agents: Mapping[str, Agent]
+    roles: Mapping[str, Permissions]
+    groups: Mapping[str, Group]
+    # The stop-everything switch.
+    stopped: bool = False
+
+    def matching(self, agent: Agent, name: str, source: str | None = None) -> list[Tool]:
+        return self.catalogue.matching(name, source, agent.sources)

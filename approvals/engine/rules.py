@@ -1,0 +1,111 @@
+"""Rules and limits, compiled. Each judges one call and answers with None, or with why it fails."""
+
+from collections.abc import Sequence
+from decimal import Context, Decimal
+
+from approvals.engine import checks, finding
+from approvals.engine.actions import READ_ONLY
+from approvals.engine.fields import duration
+from approvals.engine.notes import Note, Origin
+from approvals.engine.specs import LimitSpec, PermissionSpec, RuleSpec
+from approvals.engine.tools import Tool
+from approvals.formats.codec import MAX_DIGITS, JsonObject
+from approvals.formats.text import quote, visible
+
+# Wide enough for any sum of numbers that the codec reads; the default context rounds at 28 digits.
+EXACT = Context(prec=4 * MAX_DIGITS)
+
+
+class Condition:
+    def __init__(self, spec: RuleSpec | LimitSpec, origin: Origin) -> None:
+        self.origin = origin
+        self.otherwise = spec.otherwise
+        self._actions = frozenset(spec.actions or ())
+        self._except_tools = frozenset(spec.except_tools)
+
+    def covers(self, tool_name: str) -> bool:
+        return tool_name not in self._except_tools
+
+    def applies(self, actions: frozenset[str]) -> bool:
+        return not self._actions or not self._actions.isdisjoint(actions)
+
+    def _note(self, code: str, argument: str, **values: str) -> Note:
+        return Note(code, {"argument": visible(argument), **values}, self.origin)
+
+
+class Rule(Condition):
+    def __init__(self, spec: RuleSpec, origin: Origin) -> None:
+        super().__init__(spec, origin)
+        self.spec = spec
+        self._names = spec.argument or spec.context or []
+        self._checks = checks.compile_checks(spec.stated())
+
+    def failure(self, tool: Tool, arguments: JsonObject, context: JsonObject, actions: frozenset[str]) -> Note | None:
+        if self.spec.context:
+            found = finding.find(self._names, context, None)
+        elif declares_any(tool, self._names):
+            found = finding.find(self._names, arguments, tool.schema.root)
+        else:
+            return self._note("undeclared", ", ".join(self._names))
+        if found.fault:
+            return self._note(*found.fault)
+        reads = actions == READ_ONLY
+        for name, value in found.values:
+            for check in self._checks:
+                if failed := check(value, context, reads):
+                    # An object can hold a secret at any depth.
+                    shown = "{…}" if isinstance(value, dict) else "[hidden]" if is_secret(tool, name) else quote(value)
+                    return self._note(failed[0], name, value=shown, bound=failed[1])
+        if not self.spec.optional and (found.gap or not found.certain):
+            return self._note("missing", found.gap or ", ".join(self._names))
+        return None
+
+
+class Limit(Condition):
+    def __init__(self, spec: LimitSpec, entry: PermissionSpec, origin: Origin) -> None:
+        super().__init__(spec, origin)
+        self.spec = spec
+        self.period = duration(spec.per)
+        self.ceiling: int | Decimal = spec.max if spec.sum else spec.calls  # type: ignore[assignment]
+        self.source = entry.source
+        # The tools whose calls use it up; None for the whole source.
+        self.tools = frozenset([*entry.tool, *spec.shared_with]) if entry.tool else None
+
+    def counts(self, tool: Tool, actions: frozenset[str]) -> bool:
+        in_scope = tool.source == self.source and (self.tools is None or tool.name in self.tools)
+        return in_scope and self.covers(tool.name) and self.applies(actions)
+
+    def amount(self, tool: Tool, arguments: JsonObject) -> tuple[Decimal, bool]:
+        """What a call uses up, and whether all of that could be read. Never negative."""
+        if self.spec.sum is None:
+            return Decimal(1), True
+        found = finding.find([self.spec.sum], arguments, tool.schema.root)
+        # A secret is not stored, so earlier calls could not be added up.
+        readable = found.certain and not found.gap and not found.fault and not is_secret(tool, self.spec.sum)
+        total = Decimal(0)
+        for _, value in found.values:
+            number = checks.as_number(value)
+            if number is None or number < 0:
+                readable = False
+            else:
+                total = EXACT.add(total, number)
+        return total, readable
+
+    def failure(self, tool: Tool, arguments: JsonObject, used: Decimal) -> Note | None:
+        amount, readable = self.amount(tool, arguments)
+        if not readable:
+            return self._note("no_amount", self.spec.sum or "")
+        total = EXACT.add(used, amount)
+        if total <= self.ceiling:
+            return None
+        code = "sum_limit" if self.spec.sum else "call_limit"
+        return self._note(code, self.spec.sum or "", total=quote(total), per=self.spec.per, bound=str(self.ceiling))
+
+
+def declares_any(tool: Tool, names: Sequence[str]) -> bool:
+    return any(finding.declares(tool.schema.root, name) for name in names)
+
+
+def is_secret(tool: Tool, name: str) -> bool:
+    folded = name.casefold()
+    return not tool.secret_arguments.isdisjoint([folded, *folded.split(".")])

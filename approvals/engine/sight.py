@@ -1,0 +1,47 @@
+"""What an agent sees: exactly the tools to which some call can get as far as its arguments being judged."""
+
+from collections.abc import Iterator
+
+from approvals.engine.actions import same_value
+from approvals.engine.decide import refusals
+from approvals.engine.policy import Agent, Policy
+from approvals.engine.tools import Tool
+from approvals.formats.codec import Json
+from approvals.formats.listing import Listed
+
+
+def usable_actions(agent: Agent, tool: Tool) -> frozenset[str]:
+    """The actions that the agent could take with the tool, were it not paused. Empty when the tool is closed to it."""
+    if tool.state != "reviewed":
+        return frozenset()
+    access = agent.access(tool.source, tool.name)
+    return frozenset().union(*(a for a in tool.actions.possibilities() if not refusals(access, tool, a)))
+
+
+def seen_tools(policy: Policy, agent: Agent) -> Iterator[Tool]:
+    if agent.paused or policy.stopped:
+        return
+    for source in sorted(agent.sources):
+        for tool in policy.catalogue.by_source.get(source, {}).values():
+            if usable_actions(agent, tool):
+                yield tool
+
+
+def listing(policy: Policy, agent: Agent) -> list[Listed]:
+    return [as_listed(agent, tool) for tool in seen_tools(policy, agent)]
+
+
+def as_listed(agent: Agent, tool: Tool) -> Listed:
+    by = tool.actions.by
+    if by is None:
+        return Listed(tool.listed_name, tool.definition)
+    access = agent.access(tool.source, tool.name)
+    declared = tool.schema.root.properties.get(by)
+
+    def passing(values: list[Json]) -> tuple[Json, ...]:
+        distinct = [v for index, v in enumerate(values) if not any(same_value(v, w) for w in values[:index])]
+        return tuple(value for value in distinct if access.permits(tool.actions.of_operation(value)))
+
+    in_schema = passing(list(declared.enum or ())) if declared else ()
+    mapped = passing([value for value, _ in tool.actions.operations])
+    return Listed(tool.listed_name, tool.definition, (by, in_schema or mapped))

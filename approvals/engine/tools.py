@@ -1,0 +1,72 @@
+"""A tool as the engine knows it, and the catalogue that finds one by name."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from approvals.engine.actions import ToolActions
+from approvals.formats import codec
+from approvals.formats.definitions import Definition, read_definition
+from approvals.formats.listing import listed_name
+from approvals.formats.schemas import ArgumentSchema
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    id: int
+    source: str
+    name: str
+    state: str
+    # Changes with the definition or the actions, which is what voids an approval.
+    fingerprint: str
+    definition_text: str
+    actions: ToolActions
+    idempotent: bool = False
+    secret_arguments: frozenset[str] = frozenset()
+    tokens: int = 0
+
+    @cached_property
+    def listed_name(self) -> str:
+        return listed_name(self.source, self.name)
+
+    @cached_property
+    def definition(self) -> Definition:
+        return read_definition(codec.loads(self.definition_text))
+
+    @cached_property
+    def schema(self) -> ArgumentSchema:
+        return _shared_schema(codec.dumps(self.definition.schema))
+
+
+@lru_cache(maxsize=4096)
+def _shared_schema(text: str) -> ArgumentSchema:
+    # Normalising can nest a schema deeper than its publisher did.
+    return ArgumentSchema(codec.loads(text, max_depth=3 * codec.MAX_DEPTH))
+
+
+class Catalogue:
+    def __init__(self, tools: Iterable[Tool], sources: Iterable[str] = ()) -> None:
+        self.by_id = {tool.id: tool for tool in tools}
+        self.by_source: dict[str, dict[str, Tool]] = {source: {} for source in sources}
+        self._by_listed_name: dict[str, list[Tool]] = defaultdict(list)
+        self._by_own_name: dict[str, list[Tool]] = defaultdict(list)
+        for tool in self.by_id.values():
+            self.by_source.setdefault(tool.source, {})[tool.name] = tool
+            self._by_listed_name[tool.listed_name].append(tool)
+            self._by_own_name[tool.name].append(tool)
+        self.secret_arguments = frozenset(name for tool in self.by_id.values() for name in tool.secret_arguments)
+
+    def get(self, source: str, name: str) -> Tool | None:
+        return self.by_source.get(source, {}).get(name)
+
+    def matching(self, name: str, source: str | None, within: Collection[str]) -> list[Tool]:
+        """The tools that a call could mean. Removed ones count only when nothing else fits."""
+        listed = self._by_listed_name.get(name, [])
+        if source is None:
+            tools = listed or [tool for tool in self._by_own_name.get(name, []) if tool.source in within]
+        elif own := self.get(source, name):
+            tools = [own]
+        else:
+            tools = [tool for tool in listed if tool.source == source]
+        return tools if len(tools) < 2 else [tool for tool in tools if tool.state != "removed"]

@@ -1,0 +1,154 @@
+"""YAML as exact JSON values, by the 1.2 core schema, with the line of each key and a cap on what aliases expand to."""
+
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from approvals.formats import codec
+from approvals.formats.codec import Json
+from approvals.formats.text import quote
+
+MAX_VALUES = 1_000_000
+MAX_ALIASED_CHARACTERS = 16 * 1024 * 1024
+_DEEPEST_LINE = 8
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_INTEGER = re.compile(r"[-+]?[0-9]+\Z")
+_BASED = re.compile(r"(0o[0-7]+|0x[0-9a-fA-F]+)\Z")
+_DECIMAL = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,9})?\Z")
+_NOT_FINITE = re.compile(r"([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))\Z")
+_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+
+Place = tuple[str | int, ...]
+
+
+class BadYaml(ValueError):
+    pass
+
+
+def loads(data: bytes, max_depth: int) -> tuple[Json, dict[Place, int]]:
+    reader = _Reader(yaml.parse(data, Loader=yaml.CSafeLoader), max_depth)
+    try:
+        return reader.document(), reader.lines
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise BadYaml(f"{line}not valid YAML: {' '.join(filter(None, [error.context, error.problem]))}") from None
+    except yaml.reader.ReaderError as error:
+        raise BadYaml(f"not UTF-8 text: {error.reason} at byte {error.position}") from None
+
+
+@dataclass
+class _Reader:
+    events: Any
+    max_depth: int
+    lines: dict[Place, int] = field(default_factory=dict)
+    # Each anchor's value, with how many values and characters it holds.
+    anchors: dict[str, tuple[Json, int, int]] = field(default_factory=dict)
+    values: int = 0
+    characters: int = 0
+
+    def document(self) -> Json:
+        documents = []
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, ())) is not None:
+                documents.append(value)
+                if len(documents) > 1:
+                    raise _at(event, "a second document starts here; a file holds one")
+        return documents[0] if documents else None
+
+    def _value(self, event: Any, place: Place) -> Json:
+        values, characters = self.values, self.characters
+        if len(place) > self.max_depth:
+            raise _at(event, f"nested more than {self.max_depth} levels deep")
+        if len(place) <= _DEEPEST_LINE:
+            self.lines.setdefault(place, event.start_mark.line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise _at(event, f"the alias *{event.anchor} has no finished anchor before it")
+            value, *size = self.anchors[event.anchor]
+            self._count(event, *size)
+            return value
+        if event.tag is not None and event.tag not in _TEXT_TAGS:
+            raise _at(event, f"the tag {quote(event.tag)} is not supported")
+        self._count(event, 1, len(getattr(event, "value", "")))
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else _plain(event)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
+                value.append(self._value(item, (*place, len(value))))
+        else:
+            value = self._mapping(place)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - values, self.characters - characters
+        return value
+
+    def _mapping(self, place: Place) -> Json:
+        own: dict[str, Json] = {}
+        merged: dict[str, Json] = {}
+        while not isinstance(key := next(self.events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise _at(key, "a key must be plain text")
+            if key.value in own:
+                raise _at(key, f"the key {quote(key.value)} is repeated")
+            self._value(key, (*place, key.value))
+            own[key.value] = self._value(next(self.events), (*place, key.value))
+            if key.value == "<<":
+                for part in reversed(own["<<"]) if isinstance(own["<<"], list) else [own["<<"]]:
+                    if not isinstance(part, dict):
+                        raise _at(key, "<< merges only keys with values")
+                    merged |= part
+        own.pop("<<", None)
+        return merged | own
+
+    def _count(self, event: Any, values: int, characters: int) -> None:
+        self.values += values
+        self.characters += characters
+        if self.values > MAX_VALUES or self.characters > MAX_ALIASED_CHARACTERS:
+            raise _at(event, f"too large: over {MAX_VALUES:,} values or 16 MiB of text with its aliases expanded")
+
+
+def _plain(event: yaml.ScalarEvent) -> Json:
+    text = event.value
+    if text in _WORDS:
+        return _WORDS[text]
+    if _NOT_FINITE.match(text):
+        raise _at(event, f"{text} is not a finite number")
+    if not _DECIMAL.match(text) and not _BASED.match(text):
+        return text
+    try:
+        if len(text) <= codec.MAX_DIGITS:
+            return codec.loads(str(int(text, 0) if _BASED.match(text) else Decimal(text)))
+    except codec.BadJson:
+        pass
+    raise _at(event, f"a number has more than {codec.MAX_DIGITS} digits")
+
+
+def _at(event: Any, problem: str) -> BadYaml:
+    return BadYaml(f"line {event.start_mark.line + 1}: {problem}")
+
+
+class _Writer(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _write_decimal(writer: Any, number: Decimal) -> Any:
+    kind = "int" if _INTEGER.match(str(number)) else "float"
+    return writer.represent_scalar(f"tag:yaml.org,2002:{kind}", str(number))
+
+
+_Writer.add_representer(Decimal, _write_decimal)
+# Text that YAML 1.2 would read as a number must be quoted, whatever 1.1 makes of it.
+for _tag, _pattern in (("int", _INTEGER), ("int", _BASED), ("float", _DECIMAL)):
+    _Writer.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", _pattern, list("-+.0123456789"))
+
+
+def dumps(value: Json) -> str:
+    return yaml.dump(value, Dumper=_Writer, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)

@@ -1,0 +1,46 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from approvals.formats import differences
+from approvals.formats.text import shorten
+from approvals.management import base
+from approvals.models import Event
+from approvals.policy import applying, exporting, files
+
+
+class Command(base.Command):
+    help = "Policy as files."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(required=True, dest="action")
+        apply = self.action(actions, "apply", self.apply, "Make policy what the files say, all of it or none.")
+        apply.add_argument("paths", metavar="FILE", nargs="+", type=Path)
+        apply.add_argument("--dry-run", action="store_true", help="Print what would change, and change nothing.")
+        apply.add_argument("--prune", action="store_true", help="Archive the agents that no file names.")
+        self.action(actions, "export", self.export, "Print today's policy as YAML.")
+
+    def apply(self, paths: list[Path], dry_run: bool, prune: bool, **_: Any) -> None:
+        applied = applying.apply(self.actor, [files.read_path(path) for path in paths], dry_run=dry_run, prune=prune)
+        for warning in applied.warnings:
+            self.tell(f"Warning: {warning}")
+        for event in applied.events:
+            self.say(_describe(event))
+        if not applied.events:
+            self.say("No changes.")
+        elif dry_run:
+            self.tell("This was a dry run: nothing was saved.")
+
+    def export(self, **_: Any) -> None:
+        self.stdout.write(exporting.export_yaml(), ending="")
+
+
+def _describe(event: Event) -> str:
+    kind, _, verb = event.kind.partition(".")
+    line, detail = f"{kind} {event.subject}: {verb}", event.detail
+    if verb == "imported":
+        parts = (f"{what} {shorten(', '.join(names), 200)}" for what, names in detail.items())
+        return f"{line} ({'; '.join(parts)})"
+    if verb == "changed":
+        return f"{line} ({differences.describe(detail['before'], detail['after'], 400)})"
+    return line

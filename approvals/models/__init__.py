@@ -1,0 +1,29 @@
+from approvals.models import accounts, advice, channels, seals, tallies, upstreams  # noqa: F401
+from approvals.models.calls import Call, CallAlias
+from approvals.models.catalogue import Source, Tool
+from approvals.models.history import Event, Pulse
+from approvals.models.holds import Ask, Grant, Hold, Link, Vote
+from approvals.models.outbox import Delivery
+from approvals.models.people import Person
+from approvals.models.policy import Agent, Group, Key, PolicyState, Role
+
+__all__ = [
+    "Agent",
+    "Ask",
+    "Call",
+    "CallAlias",
+    "Delivery",
+    "Event",
+    "Grant",
+    "Group",
+    "Hold",
+    "Key",
+    "Link",
+    "Person",
+    "PolicyState",
+    "Pulse",
+    "Role",
+    "Source",
+    "Tool",
+    "Vote",
+]

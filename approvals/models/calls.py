@@ -1,0 +1,116 @@
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from approvals.engine.notes import Note
+from approvals.formats import codec
+from approvals.models.catalogue import Tool
+from approvals.models.fields import ExactJsonField
+from approvals.models.policy import Agent
+
+OPEN = ("pending", "approved")
+
+
+class Call(models.Model):
+    """One attempt to use a tool. What it asked and its first answer never change; events record the rest."""
+
+    class Decision(models.TextChoices):
+        ALLOW = "allow", _("Allow")
+        DENY = "deny", _("Deny")
+        PENDING = "pending", _("Ask")
+
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Waiting")
+        APPROVED = "approved", _("Approved")
+        ALLOWED = "allowed", _("Allowed")
+        DENIED = "denied", _("Denied")
+        REJECTED = "rejected", _("Rejected")
+        EXPIRED = "expired", _("Expired")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    uuid = models.UUIDField(unique=True)
+    created_at = models.DateTimeField()
+    # Agents and tools are never deleted, and checking that on every insert would lock their rows.
+    agent = models.ForeignKey(Agent, models.DO_NOTHING, related_name="calls", db_constraint=False, db_index=False)
+    tool = models.ForeignKey(
+        Tool, models.DO_NOTHING, related_name="calls", null=True, db_constraint=False, db_index=False
+    )
+    key_prefix = models.TextField(blank=True)
+    # The tool's source and own name, or what was asked for when no one tool fits.
+    source = models.TextField(blank=True)
+    tool_name = models.TextField()
+    asked_as = models.TextField()
+    call_id = models.TextField(blank=True)
+    # An object with its secrets hidden, or the string that a model wrote in place of one.
+    arguments = ExactJsonField()
+    context = ExactJsonField(default=dict)
+    on_behalf_of = models.TextField(blank=True)
+    justification = models.TextField(blank=True)
+    accept_edits = models.BooleanField(default=False)
+    # Equal for identical calls to tools of one name.
+    fingerprint = models.TextField()
+
+    # Comma-separated, in the order read, write, send, delete.
+    actions = models.TextField(blank=True)
+    decision = models.TextField(choices=Decision)
+    reason = models.TextField()
+    notes = ExactJsonField(default=list)
+
+    status = models.TextField(choices=Status)
+    edited_arguments = ExactJsonField(null=True)
+    allowed_at = models.DateTimeField(null=True)
+    attempt = models.TextField(blank=True, db_default="")
+    outcome = models.TextField(blank=True, db_default="")
+    # Until then this call bears on how an identical one is decided. Empty for most calls, which keeps its index small.
+    watch_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "fingerprint", "tool"], condition=Q(status__in=OPEN), name="one_open_request"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["created_at"], name="calls_by_time"),
+            models.Index(fields=["agent", "created_at"], name="calls_by_agent"),
+            models.Index(fields=["tool", "created_at"], name="calls_by_tool"),
+            models.Index(
+                fields=["fingerprint", "watch_until"], condition=Q(watch_until__isnull=False), name="watched_calls"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.uuid)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def action_list(self) -> list[str]:
+        return self.actions.split(",") if self.actions else []
+
+    @property
+    def final_arguments(self) -> codec.Json:
+        return self.arguments if self.edited_arguments is None else self.edited_arguments
+
+    @property
+    def why(self) -> tuple[Note, ...]:
+        return tuple(Note.from_json(note) for note in self.notes)
+
+
+class CallAlias(models.Model):
+    """A runtime's `call_id`. Several can name one call, since models retry under new ids."""
+
+    # A hash of the agent and the call_id.
+    key = models.UUIDField(primary_key=True)
+    # A hash of the tool's name as it was sent, and the arguments.
+    digest = models.UUIDField()
+    call = models.ForeignKey(
+        Call, models.DO_NOTHING, to_field="uuid", related_name="+", db_constraint=False, db_index=False
+    )
+    # False where a repeat is decided afresh: a plain read, or a call that policy denied.
+    binding = models.BooleanField()
+
+    def __str__(self) -> str:
+        return str(self.key)

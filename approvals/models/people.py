@@ -1,0 +1,41 @@
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils.translation import gettext_lazy as _
+
+from approvals import clock
+
+
+class People(BaseUserManager["Person"]):
+    def get_by_natural_key(self, username: str | None) -> "Person":
+        return self.get(email=(username or "").lower())
+
+
+class Person(AbstractBaseUser):
+    """Someone known by their email address. An approver needs no password."""
+
+    class Level(models.TextChoices):
+        ADMIN = "admin", _("Admin")
+        AUDITOR = "auditor", _("Auditor")
+        APPROVER = "approver", _("Approver")
+
+    email = models.EmailField(_("email"), unique=True)
+    name = models.CharField(_("name"), max_length=100, blank=True)
+    level = models.CharField(_("access"), max_length=10, choices=Level, default=Level.APPROVER)
+    is_active = models.BooleanField(default=True)
+    language = models.CharField(_("language"), max_length=10, blank=True)
+    time_zone = models.CharField(_("time zone"), max_length=64, blank=True)
+    created_at = models.DateTimeField(default=clock.now)
+
+    objects: ClassVar[People] = People()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(email=Lower("email")), name="email_in_lower_case")]
+
+    def __str__(self) -> str:
+        return self.name or self.email

@@ -1,0 +1,141 @@
+"""Changes to approver groups, roles and agents. The policy file and the dashboard both come through here."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+from django.db.models import Max
+
+from approvals import changes
+from approvals.engine.fields import plain_name
+from approvals.engine.specs import AgentSpec, GroupSpec, RoleSpec, Spec
+from approvals.errors import Invalid, Refused
+from approvals.formats import codec
+from approvals.formats.text import quote
+from approvals.models import Agent, Event, Group, Person, Role
+from approvals.policy import snapshot
+from approvals.policy.references import Problem, References
+
+Result = TypeVar("Result")
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+def save(
+    actor: str,
+    *,
+    groups: Mapping[str, GroupSpec] = _NONE,
+    roles: Mapping[str, RoleSpec] = _NONE,
+    agents: Mapping[str, AgentSpec] = _NONE,
+) -> list[Problem]:
+    """Make each named thing exactly its spec, all or none. Returns warnings; raises Invalid."""
+    with changes.policy_change():
+        policy = snapshot.current().policy
+        references = References(policy.catalogue, {*policy.groups, *groups}, {*policy.roles, *roles})
+        for name, group in groups.items():
+            references.check_group(("approvers", name), name, group)
+        for name, role in roles.items():
+            references.check_holder(("roles", name), role, policy.roles[name].spec if name in policy.roles else None)
+        for name, agent in agents.items():
+            before = policy.agents[name].spec if name in policy.agents else None
+            references.check_holder(("agents", name), agent, before)
+        if references.problems:
+            raise Invalid(references.problems)
+        add_people(actor, (email for group in groups.values() for email in group.members))
+        _store(actor, Group, groups)
+        _store(actor, Role, roles)
+        _store(actor, Agent, agents)
+        return references.warnings
+
+
+def add_people(actor: str, emails: Iterable[str]) -> None:
+    """Naming an address as an approver is all it takes: they need no password."""
+    for email in dict.fromkeys(emails):
+        person, created = Person.objects.get_or_create(email=email, defaults={"password": make_password(None)})
+        if created:
+            changes.record(actor, "person.created", email, before=None, after={"level": person.level})
+
+
+def get_agent(name: str) -> Agent:
+    agent = Agent.objects.filter(name=name, archived=False).first()
+    if agent is None:
+        raise Refused(f"There is no agent named {quote(name)}.")
+    return agent
+
+
+def archive_agent(actor: str, name: str) -> None:
+    """Its keys stop working and its history stays. Saving it again brings it back."""
+    with changes.policy_change():
+        agent = get_agent(name)
+        agent.archived = True
+        agent.save(update_fields=["archived"])
+        changes.record(actor, "agent.archived", name, before=agent.spec, after=None)
+
+
+def delete_role(actor: str, name: str) -> None:
+    with changes.policy_change():
+        agents = snapshot.current().policy.agents.values()
+        _delete(actor, Role, name, [agent.name for agent in agents if name in agent.spec.roles])
+
+
+def delete_group(actor: str, name: str) -> None:
+    with changes.policy_change():
+        policy = snapshot.current().policy
+        holders = [*(agent.own for agent in policy.agents.values()), *policy.roles.values()]
+        users = [
+            *(agent.name for agent in policy.agents.values() if agent.spec.approvers == name),
+            *(holder.name for holder in holders if any(entry.approvers == name for entry in holder.spec.permissions)),
+            *(group.name for group in policy.groups.values() if group.spec.escalate and group.spec.escalate.to == name),
+        ]
+        _delete(actor, Group, name, users)
+
+
+@dataclass
+class Attempt:
+    events: list[Event]
+    # Policy with the change made, even if it was then undone.
+    after: snapshot.Snapshot
+
+
+def attempt(change: Callable[[], Result], *, keep: bool) -> tuple[Result, Attempt]:
+    """Make a change and report what it did. Without `keep` it is rolled back, which is how previews stay exact."""
+    with transaction.atomic():
+        with changes.policy_change():
+            last = Event.objects.aggregate(last=Max("pk"))["last"] or 0
+            result = change()
+            made = Attempt(list(Event.objects.filter(pk__gt=last).order_by("pk")), snapshot.current())
+        transaction.set_rollback(not keep)
+    return result, made
+
+
+def _store(actor: str, model: type[Group | Role | Agent], specs: Mapping[str, Spec]) -> None:
+    kind = model.__name__.lower()
+    rows: dict[str, Any] = dict(model.objects.in_bulk(list(specs), field_name="name"))
+    for name, spec in specs.items():
+        try:
+            row = rows.get(name) or model(name=plain_name(name))
+        except ValueError as error:
+            raise Invalid([(("name",), str(error))]) from None
+        after, archived = spec.stated(), getattr(row, "archived", False)
+        # Comparing the text keeps true apart from 1.
+        if row.pk and not archived and codec.canonical(row.spec) == codec.canonical(after):
+            continue
+        verb = "restored" if archived else "changed" if row.pk else "created"
+        changes.record(actor, f"{kind}.{verb}", name, before=row.spec if row.pk else None, after=after)
+        row.spec = after
+        if isinstance(row, Agent):
+            row.archived = False
+        row.save()
+
+
+def _delete(actor: str, model: type[Group | Role], name: str, users: list[str]) -> None:
+    kind = model.__name__.lower()
+    row = model.objects.filter(name=name).first()
+    if row is None:
+        raise Refused(f"There is no {kind} named {quote(name)}.")
+    if users:
+        raise Refused(f"{name} is still used by {', '.join(dict.fromkeys(users))}.")
+    changes.record(actor, f"{kind}.deleted", name, before=row.spec, after=None)
+    row.delete()

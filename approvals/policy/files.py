@@ -1,0 +1,121 @@
+"""Reads policy files, and says in which file and on which line a mistake is."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ValidationError, model_validator
+
+from approvals.catalogue import importing
+from approvals.engine.fields import Name, SourceName, Word
+from approvals.engine.specs import AgentSpec, GroupSpec, RoleSpec, Spec, ToolSpec
+from approvals.errors import Invalid, Place, Refused, describe_problem
+from approvals.formats import codec, yamltext
+from approvals.formats.definitions import Definition
+from approvals.policy.references import Problem
+
+MAX_REPORTED = 20
+# Room for a definition of any allowed depth under sources.NAME.definitions.
+MAX_DEPTH = codec.MAX_DEPTH + 4
+
+
+class SourceSpec(Spec):
+    file: Word | None = None
+    definitions: codec.Json = None
+    tools: dict[Word, ToolSpec] = {}
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.file is not None and self.definitions is not None:
+            raise ValueError("give file or definitions, not both")
+        return self
+
+
+class PolicySpec(Spec):
+    version: Literal[1] = 1
+    sources: dict[SourceName, SourceSpec] = {}
+    approvers: dict[Name, GroupSpec] = {}
+    roles: dict[Name, RoleSpec] = {}
+    agents: dict[Name, AgentSpec] = {}
+
+
+@dataclass
+class PolicyFile:
+    name: str
+    spec: PolicySpec = field(default_factory=PolicySpec)
+    lines: dict[Place, int] = field(default_factory=dict)
+    # By source, for those whose definitions the file carries.
+    definitions: dict[str, list[Definition]] = field(default_factory=dict)
+
+    def describe(self, place: Place, text: str) -> str:
+        line = next((self.lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in self.lines), None)
+        return f"{self.name}{f', line {line}' if line else ''}: {describe_problem(place, text)}"
+
+    def names(self, place: Place) -> bool:
+        return len(place) > 1 and place[1] in getattr(self.spec, str(place[0]), ())
+
+
+def read_bytes(path: Path) -> bytes:
+    """One byte past the limit is enough to refuse a file without loading it."""
+    try:
+        with path.open("rb") as file:
+            return file.read(importing.MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Refused(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_path(path: Path) -> PolicyFile:
+    return read_policy(str(path), read_bytes(path), path.parent)
+
+
+def read_policy(name: str, data: bytes, folder: Path | None = None) -> PolicyFile:
+    """Without a `folder` the file is an upload, and may name nothing on the server."""
+    file = PolicyFile(name)
+    try:
+        file.spec = PolicySpec.model_validate(_parse(file, data))
+        for source, spec in file.spec.sources.items():
+            if (definitions := _carried(source, spec, folder)) is not None:
+                file.definitions[source] = definitions
+    except ValidationError as error:
+        raise locate([file], Invalid.from_pydantic(error).problems) from None
+    except Invalid as error:
+        raise locate([file], error.problems) from None
+    return file
+
+
+def describe_all(files: list[PolicyFile], problems: list[Problem]) -> list[str]:
+    return [next((f for f in files if f.names(place)), files[0]).describe(place, text) for place, text in problems]
+
+
+def locate(files: list[PolicyFile], problems: list[Problem]) -> Refused:
+    more = [f"and {len(problems) - MAX_REPORTED} more"] if len(problems) > MAX_REPORTED else []
+    return Refused("\n".join(describe_all(files, problems[:MAX_REPORTED]) + more))
+
+
+def _parse(file: PolicyFile, data: bytes) -> codec.Json:
+    if len(data) > importing.MAX_FILE_BYTES:
+        raise Invalid([((), f"larger than {importing.MAX_FILE_BYTES // 2**20} MiB")])
+    try:
+        if file.name.lower().endswith(".json"):
+            document = codec.loads(data, max_depth=MAX_DEPTH)
+        else:
+            document, file.lines = yamltext.loads(data, MAX_DEPTH)
+    except (codec.BadJson, yamltext.BadYaml) as error:
+        raise Invalid([((), str(error))]) from None
+    # With --prune, a truncated file would otherwise archive every agent.
+    if not document:
+        raise Invalid([((), "the file is empty")])
+    return document
+
+
+def _carried(source: str, spec: SourceSpec, folder: Path | None) -> list[Definition] | None:
+    try:
+        if spec.file is None:
+            # Through the codec, so that aliases cannot nest a definition deeper than a JSON file could.
+            inline = codec.dumps(spec.definitions).encode()
+            return None if spec.definitions is None else importing.read_file(inline)
+        if folder is None:
+            raise Refused("an upload cannot name a file on the server; put the definitions inline")
+        return importing.read_file(read_bytes(folder / spec.file))
+    except Refused as error:
+        raise Invalid([(("sources", source, "file" if spec.file else "definitions"), str(error))]) from None

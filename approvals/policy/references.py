@@ -1,0 +1,129 @@
+"""Checks that the names in a setting refer to something, so that no restriction is accepted and then ignored."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from approvals.engine import finding
+from approvals.engine.rules import declares_any, is_secret
+from approvals.engine.specs import AgentSpec, GroupSpec, LimitSpec, PermissionSpec, RoleSpec, RuleSpec
+from approvals.engine.tools import Catalogue, Tool
+from approvals.errors import Place
+from approvals.formats.schemas import Node
+from approvals.formats.text import quote, shorten
+
+Problem = tuple[Place, str]
+
+
+@dataclass
+class References:
+    catalogue: Catalogue
+    groups: Collection[str]
+    roles: Collection[str]
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def check_group(self, place: Place, name: str, spec: GroupSpec) -> None:
+        if spec.escalate:
+            self._exists((*place, "escalate", "to"), "approver group", spec.escalate.to, self.groups)
+            if spec.escalate.to == name:
+                self.problems.append(((*place, "escalate", "to"), "a group cannot escalate to itself"))
+        if len(spec.members) < spec.quorum:
+            self.warnings.append((place, f"fewer members than its quorum of {spec.quorum}, so calls for it are denied"))
+
+    def check_holder(self, place: Place, spec: RoleSpec, before: RoleSpec | None) -> None:
+        if isinstance(spec, AgentSpec):
+            for role in spec.roles:
+                self._exists((*place, "roles"), "role", role, self.roles)
+            self._exists((*place, "approvers"), "approver group", spec.approvers, self.groups)
+        # A tool can drop an argument at any time. The rule then fails closed, and must not block other edits.
+        settled = {name for entry in (before.permissions if before else ()) for name in _tested(entry)}
+        for index, entry in enumerate(spec.permissions):
+            self._check_entry((*place, "permissions", index), entry, settled)
+
+    def _check_entry(self, place: Place, entry: PermissionSpec, settled: set[tuple[str, str, str]]) -> None:
+        self._exists((*place, "approvers"), "approver group", entry.approvers, self.groups)
+        if not self._exists((*place, "source"), "source", entry.source, self.catalogue.by_source):
+            return
+        offered = self.catalogue.by_source[entry.source]
+        kind = f"tool in {entry.source}"
+        if not all([self._exists((*place, "tool"), kind, name, offered) for name in entry.tool or ()]):  # noqa: C419
+            return
+        conditions: list[tuple[Place, RuleSpec | LimitSpec]] = [
+            *(((*place, "rules", index), rule) for index, rule in enumerate(entry.rules)),
+            *(((*place, "limits", index), limit) for index, limit in enumerate(entry.limits)),
+        ]
+        for at, condition in conditions:
+            for name in [*condition.except_tools, *getattr(condition, "shared_with", ())]:
+                self._exists(at, kind, name, offered)
+            names = _arguments(condition)
+            tools = covered_tools(self.catalogue, entry, condition)
+            for name in names:
+                known = any((entry.source, tool, name) in settled for tool in entry.tool or [""])
+                if not known and not any(_declares_path(tool, name) for tool in tools):
+                    hint = _hint(name, {key for tool in tools for key in tool.schema.root.properties})
+                    self.problems.append((at, f"no tool that this covers declares the argument {quote(name)}{hint}"))
+                elif isinstance(condition, LimitSpec) and any(is_secret(tool, name) for tool in tools):
+                    self.problems.append((at, f"{quote(name)} is secret, so it is not stored and cannot be added up"))
+            if always := always_failing(self.catalogue, entry, condition):
+                listed = shorten(", ".join(tool.name for tool in always), 300)
+                advice = "exempt them with except_tools if that is not meant"
+                self.warnings.append((at, f"always fails for tools without {', '.join(names)} ({listed}); {advice}"))
+
+    def _exists(self, place: Place, kind: str, name: str | None, known: Collection[str]) -> bool:
+        if name is None or name in known:
+            return True
+        self.problems.append((place, f"there is no {kind} named {quote(name)}{_hint(name, known)}"))
+        return False
+
+
+def covered_tools(catalogue: Catalogue, entry: PermissionSpec, condition: RuleSpec | LimitSpec) -> list[Tool]:
+    offered = catalogue.by_source[entry.source]
+    tools = [offered[name] for name in entry.tool] if entry.tool else offered.values()
+    return [tool for tool in tools if tool.name not in condition.except_tools]
+
+
+def always_failing(catalogue: Catalogue, entry: PermissionSpec, condition: RuleSpec | LimitSpec) -> list[Tool]:
+    """The tools that a rule or limit applies to although they declare none of its arguments."""
+    names = _arguments(condition)
+    return [
+        tool
+        for tool in (covered_tools(catalogue, entry, condition) if names else ())
+        if tool.state not in ("removed", "broken")
+        and (not condition.actions or set(condition.actions) & set(tool.actions.flat))
+        and not declares_any(tool, names)
+    ]
+
+
+def _arguments(condition: RuleSpec | LimitSpec) -> list[str]:
+    if isinstance(condition, RuleSpec):
+        return condition.argument or []
+    return [condition.sum] if condition.sum else []
+
+
+def _tested(entry: PermissionSpec) -> Iterator[tuple[str, str, str]]:
+    for condition in entry.conditions():
+        yield from ((entry.source, tool, name) for name in _arguments(condition) for tool in entry.tool or [""])
+
+
+def _declares_path(tool: Tool, name: str) -> bool:
+    root = tool.schema.root
+    return any(path[0] in root.properties and _reaches(root, path) for path in finding.readings(name, root.properties))
+
+
+def _reaches(node: Node, path: finding.Path) -> bool:
+    for key in path:
+        for _ in range(4):
+            if not node.properties and "array" in node.types:
+                node = node.items
+        if not node.properties:
+            return "object" in node.types or not node.types
+        if key not in node.properties:
+            return bool(node.others.parts)
+        node = node.properties[key]
+    return True
+
+
+def _hint(name: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -1,0 +1,150 @@
+"""Each process's compiled copy of policy. It never changes; a newer revision replaces it whole."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection, transaction
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from approvals import changes, models
+from approvals.engine.actions import ToolActions
+from approvals.engine.groups import ADMINS, Group
+from approvals.engine.policy import Agent, Permissions, Policy
+from approvals.engine.secrets import secret_keys
+from approvals.engine.specs import GroupSpec
+from approvals.engine.tools import Catalogue, Tool
+from approvals.formats import codec
+
+# A spec as its stored text, which is compared without being parsed.
+_SPEC_TEXT = Cast("spec", TextField())
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    key_id: int
+    prefix: str
+    agent: str
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    revision: int
+    policy: Policy
+    # By the hash of the key.
+    credentials: Mapping[str, Credential]
+    tools_updated_at: Mapping[int, datetime]
+
+
+_latest = Snapshot(-1, Policy(Catalogue([]), {}, {}, {}), {}, {})
+_loading = threading.Lock()
+
+
+def cached() -> Snapshot:
+    """Possibly stale: whoever decides by it must compare its revision before answering."""
+    return _latest
+
+
+def current() -> Snapshot:
+    """Policy as it is now. Inside a policy change, that includes what the change has done so far."""
+    global _latest
+    if changes.changing_policy.get():
+        return _load(_latest)
+    revision = read_revision()
+    if (snapshot := _latest).revision == revision:
+        return snapshot
+    # The database's lock comes first here as everywhere, or two threads could each wait for the other's.
+    with _one_view(), _loading:
+        if _latest.revision != read_revision():
+            _latest = _load(_latest)
+        return _latest
+
+
+def read_revision() -> int:
+    return models.PolicyState.objects.values_list("revision", flat=True).get()
+
+
+@contextmanager
+def _one_view() -> Iterator[None]:
+    """A transaction that is already open holds the shared lock, so policy cannot move under it either."""
+    fresh = not connection.in_atomic_block
+    with transaction.atomic():
+        if fresh and connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        yield
+
+
+def _load(previous: Snapshot) -> Snapshot:
+    """Whatever is unchanged is taken over with all that it has compiled, so an edit stalls nothing."""
+    state = models.PolicyState.objects.get()
+    updated_at = dict(models.Tool.objects.order_by("pk").values_list("pk", "updated_at"))
+    roles = _roles(previous.policy.roles)
+    agents = _agents(previous.policy.agents, roles)
+    policy = Policy(_catalogue(previous, updated_at), agents, roles, _groups(), state.stopped)
+    keys = models.Key.objects.filter(revoked_at=None, agent__archived=False)
+    rows = keys.values_list("digest", "pk", "prefix", "agent__name", "expires_at")
+    return Snapshot(state.revision, policy, {row[0]: Credential(*row[1:]) for row in rows}, updated_at)
+
+
+def _catalogue(previous: Snapshot, updated_at: dict[int, datetime]) -> Catalogue:
+    known = previous.policy.catalogue
+    sources = list(models.Source.objects.order_by("name").values_list("name", flat=True))
+    if updated_at == previous.tools_updated_at and sources == list(known.by_source):
+        return known
+    stale = [pk for pk, at in updated_at.items() if previous.tools_updated_at.get(pk) != at]
+    rows = models.Tool.objects.select_related("source").in_bulk(stale)
+    return Catalogue((_tool(rows[pk]) if pk in rows else known.by_id[pk] for pk in updated_at), sources)
+
+
+def _tool(row: models.Tool) -> Tool:
+    stated = row.spec.get("secret_arguments", [])
+    # Calls to a closed tool are recorded too, before anyone has had the chance to name its secrets.
+    suspected = [] if row.state == models.Tool.State.REVIEWED else row.suggestion["secret_arguments"]
+    return Tool(
+        id=row.pk,
+        source=row.source.name,
+        name=row.name,
+        state=row.state,
+        fingerprint=codec.digest([row.accepted_meaning, row.actions, stated]),
+        definition_text=row.accepted_definition or row.definition,
+        actions=ToolActions(row.actions),
+        idempotent=row.spec.get("idempotent", False),
+        secret_arguments=secret_keys([*stated, *suspected]),
+        tokens=row.tokens,
+    )
+
+
+def _permissions(kind: str, name: str, text: str, known: Permissions | None) -> Permissions:
+    return known if known and known.spec_text == text else Permissions(kind, name, text)
+
+
+def _roles(known: Mapping[str, Permissions]) -> Mapping[str, Permissions]:
+    rows = models.Role.objects.order_by("name").values_list("name", _SPEC_TEXT)
+    roles = {name: _permissions("role", name, text, known.get(name)) for name, text in rows}
+    return known if roles == known else roles
+
+
+def _agents(known: Mapping[str, Agent], roles: Mapping[str, Permissions]) -> dict[str, Agent]:
+    rows = models.Agent.objects.filter(archived=False).order_by("name").values_list("pk", "name", _SPEC_TEXT, "paused")
+    agents = {}
+    for pk, name, text, paused in rows:
+        old = known.get(name)
+        own = _permissions("agent", name, text, old.own if old else None)
+        unchanged = old and (old.id, old.own, old.paused) == (pk, own, paused) and old.all_roles is roles
+        agents[name] = old if old and unchanged else Agent(pk, name, own, roles, paused)
+    return agents
+
+
+def _groups() -> dict[str, Group]:
+    levels = dict(models.Person.objects.filter(is_active=True).values_list("email", "level"))
+    admins = frozenset(email for email, level in levels.items() if level == models.Person.Level.ADMIN)
+    groups = {ADMINS: Group(ADMINS, GroupSpec(), admins)}
+    for name, stated in models.Group.objects.order_by("name").values_list("name", "spec"):
+        spec = GroupSpec.model_validate(stated)
+        groups[name] = Group(name, spec, frozenset(email for email in spec.members if email in levels))
+    return groups

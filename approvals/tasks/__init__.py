@@ -1,0 +1,1 @@
+"""Celery's tasks. Each takes ids and is safe to run twice."""

@@ -1,0 +1,69 @@
+"""The server's entry point: the runtime API first, then Django for everything else."""
+
+import asyncio
+import gc
+import os
+import signal
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "toolcontrol.settings")
+pages: Any = get_asgi_application()
+
+from django.conf import settings  # noqa: E402
+
+from approvals.api.handler import serve_api  # noqa: E402
+from approvals.api.http import Receive, Scope, Send, respond  # noqa: E402
+from approvals.calls.desk import Desk  # noqa: E402
+from toolcontrol.celery import start_embedded  # noqa: E402
+
+
+class Application:
+    desk: Desk
+
+    def __init__(self, *, with_worker: bool) -> None:
+        self._with_worker = with_worker
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._run(receive, send)
+        elif scope["path"].startswith("/api/"):
+            await serve_api(self.desk, scope, receive, send)
+        elif scope["path"] == "/healthz":
+            await respond(send, 200, b'{"status":"ok"}')
+        else:
+            await pages(scope, receive, send)
+
+    async def _run(self, receive: Receive, send: Send) -> None:
+        await receive()
+        self.desk = Desk()
+        stop_worker = await asyncio.to_thread(start_embedded) if self._with_worker else None
+        if threading.current_thread() is threading.main_thread():
+            _on_stop_signal(self.desk.waiters.release_all)
+            # What is loaded by now lives as long as the process, and scanning it again and again shows in the p99.
+            gc.freeze()
+            gc.set_threshold(20_000)
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        if stop_worker:
+            await asyncio.to_thread(stop_worker)
+        await self.desk.close()
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+def _on_stop_signal(callback: Callable[[], None]) -> None:
+    """uvicorn lets open requests end before it tells the application to stop, and a waiter's can last minutes."""
+    loop = asyncio.get_running_loop()
+    previous: dict[int, Any] = {}
+
+    def handle(number: int, frame: Any) -> None:
+        loop.call_soon_threadsafe(callback)
+        previous[number](number, frame)
+
+    previous |= {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+
+
+application = Application(with_worker=not settings.BROKER_URL)

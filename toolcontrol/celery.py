@@ -1,0 +1,61 @@
+"""The Celery app. The database is the truth: a message only says that there is work, so losing one loses nothing."""
+
+import os
+import pkgutil
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from celery import Celery, signals
+from celery.beat import EmbeddedService
+from celery.worker import WorkController
+
+import approvals
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "toolcontrol.settings")
+
+from django.conf import settings
+
+_TASKS = Path(approvals.__file__).parent / "tasks"
+
+app = Celery("toolcontrol", include=[f"approvals.tasks.{module.name}" for module in pkgutil.iter_modules([_TASKS])])
+app.conf.update(
+    broker_url=settings.BROKER_URL or "memory://localhost/",
+    broker_transport_options={} if settings.BROKER_URL else {"polling_interval": 0.05},
+    broker_connection_max_retries=None,
+    task_default_queue=settings.BROKER_QUEUE,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_pool="threads",
+    worker_concurrency=4,
+    worker_enable_remote_control=False,
+    # Nothing in the schedule needs to survive a restart, so beat keeps no file.
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={},
+)
+
+
+def periodic(name: str, seconds: int) -> Callable[[Callable[[], None]], Any]:
+    """Declares a task and its schedule. Messages expire, so that a worker's absence builds no backlog."""
+    app.conf.beat_schedule[name] = {"task": name, "schedule": seconds, "options": {"expires": 5 * seconds}}
+    return app.task(name=name)
+
+
+@signals.setup_logging.connect
+def _keep_django_logging(**kwargs: Any) -> None:
+    """Having a receiver stops Celery from replacing the formatter that keeps links out of the log."""
+
+
+def start_embedded() -> Callable[[], None]:
+    """Run a worker and the schedule on threads of this process. Returns the function that stops them."""
+    worker: Any = WorkController(app=app, prefetch_multiplier=0, without_heartbeat=True)
+    beat: Any = EmbeddedService(app, thread=True, max_interval=1)
+    threading.Thread(target=worker.start, name="worker", daemon=True).start()
+    beat.start()
+
+    def stop() -> None:
+        beat.stop()
+        worker.stop()
+
+    return stop

@@ -1,0 +1,121 @@
+from urllib.parse import urlsplit
+
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from toolcontrol import environment as env
+from toolcontrol import folders
+
+DATA_DIR = folders.data_folder()
+try:
+    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = env.text("SECRET_KEY") or folders.secret_key(DATA_DIR)
+except OSError as error:
+    raise ImproperlyConfigured(f"Cannot use the data folder (TOOLCONTROL_DATA_DIR): {error}") from None
+
+SECRET_KEY_FALLBACKS = env.text("OLD_SECRET_KEYS").split()
+
+DEBUG = False
+DEMO = env.flag("DEMO")
+
+BASE_URL = (env.url("BASE_URL", "http", "https") or "http://127.0.0.1:8000").rstrip("/")
+_base = urlsplit(BASE_URL)
+if not _base.hostname or _base.path or _base.query or _base.fragment:
+    raise ImproperlyConfigured("TOOLCONTROL_BASE_URL must be a scheme and a host, such as https://tools.example.com.")
+ALLOWED_HOSTS = [f"[{_base.hostname}]" if ":" in _base.hostname else _base.hostname, "127.0.0.1", "localhost", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _base.scheme == "https"
+# Cookies ignore ports, so Django's default names would clash with any other project on this host.
+SESSION_COOKIE_NAME = "toolcontrol_session"
+# no-referrer would make browsers post `Origin: null`, which fails the CSRF check.
+SECURE_REFERRER_POLICY = "same-origin"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "base-uri": [NONE],
+        "object-src": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+INSTALLED_APPS = [
+    "approvals",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "toolcontrol.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [folders.ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [folders.ASSETS / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+DATABASES = {"default": env.database(DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+AUTH_USER_MODEL = "approvals.Person"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
+TIME_ZONE = "UTC"
+
+EMAIL_URL = env.url("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl")
+MAIL_DIR = DATA_DIR / "mail"
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "Toolcontrol <toolcontrol@localhost>")
+if EMAIL_URL:
+    globals().update({name: value for name, value in environ.Env.email_url_config(EMAIL_URL).items() if value})
+else:
+    EMAIL_BACKEND = "approvals.notifications.folder.FolderBackend"
+
+BROKER_URL = env.url("BROKER_URL", "redis", "rediss", "amqp", "amqps")
+BROKER_QUEUE = env.text("BROKER_QUEUE", "toolcontrol")
+
+# Days to keep calls and events; 0 keeps them for good.
+RETENTION_DAYS = env.number("RETENTION_DAYS", 0)
+ALLOW_PRIVATE_WEBHOOKS = env.flag("ALLOW_PRIVATE_WEBHOOKS")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"safe": {"()": "toolcontrol.logs.SafeFormatter", "format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "safe"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "approvals": {"level": "INFO"},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
+}
