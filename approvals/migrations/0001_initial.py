@@ -111,11 +111,42 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("number", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField()),
+                ("last_call", models.BigIntegerField(db_index=True)),
+                ("last_event", models.BigIntegerField(db_index=True)),
+                ("leaves", models.BinaryField()),
+                ("previous", models.CharField(max_length=64)),
+                ("head", models.CharField(max_length=64)),
+                ("pruned", models.BooleanField(default=False)),
+                ("signature", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=32, unique=True)),
                 ("created_at", models.DateTimeField(default=approvals.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TallyMark",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("last_call", models.BigIntegerField(default=0)),
+                ("last_event", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Verification",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("requested_at", models.DateTimeField(null=True)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("report", approvals.models.fields.ExactJsonField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -148,6 +179,20 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="Advice",
+            fields=[
+                ("key", models.CharField(max_length=80, primary_key=True, serialize=False)),
+                ("weight", models.BigIntegerField(db_index=True)),
+                ("finding", approvals.models.fields.ExactJsonField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="approvals.agent"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Ask",
@@ -212,6 +257,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="DecisionTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("count", models.BigIntegerField()),
+                ("agent_id", models.BigIntegerField()),
+                ("decision", models.TextField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("agent_id", "start", "decision"), name="one_decision_tally")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Delivery",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -230,6 +290,19 @@ class Migration(migrations.Migration):
                     "ask",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="approvals.ask"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Dismissal",
+            fields=[
+                ("key", models.CharField(max_length=80, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=approvals.clock.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="approvals.agent"
                     ),
                 ),
             ],
@@ -285,6 +358,23 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="NameTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("count", models.BigIntegerField()),
+                ("agent_id", models.BigIntegerField()),
+                ("source", models.TextField()),
+                ("name", models.TextField()),
+                ("last", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("start", "agent_id", "source", "name"), name="one_name_tally")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="PolicyState",
@@ -346,6 +436,54 @@ class Migration(migrations.Migration):
                 related_name="calls",
                 to="approvals.tool",
             ),
+        ),
+        migrations.CreateModel(
+            name="ToolTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("count", models.BigIntegerField()),
+                ("span", models.IntegerField()),
+                ("decision", models.TextField()),
+                ("tool_id", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("decision", "span", "start", "tool_id"), name="one_tool_tally")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="UseTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("count", models.BigIntegerField()),
+                ("agent_id", models.BigIntegerField()),
+                ("tool_id", models.BigIntegerField()),
+                ("actions", models.TextField()),
+                ("reason", models.TextField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("agent_id", "start", "tool_id", "actions", "reason"), name="one_use_tally"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="WaitTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("count", models.BigIntegerField()),
+                ("span", models.IntegerField()),
+                ("seconds", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("span", "start", "seconds"), name="one_wait_tally")],
+            },
         ),
         migrations.CreateModel(
             name="Vote",
