@@ -1,0 +1,135 @@
+"""Adds new calls and events to the tallies, away from the decision path."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+from approvals import clock
+from approvals.audit.reading import Mark, settled
+from approvals.formats.text import shorten
+from approvals.models import Call, Event
+from approvals.models.tallies import DecisionTally, NameTally, Tally, TallyMark, ToolTally, UseTally, WaitTally
+
+QUARTER, HOUR, DAY = 900, 3600, 86400
+ALL_AGENTS = 0
+BATCH = 10_000
+KEPT = timedelta(days=400)
+# Different unknown names kept each day: for one agent, and for all of them.
+NAMES_EACH, NAMES_IN_ALL = 25, 250
+NAME_LENGTH = 120
+
+
+class Seen(NamedTuple):
+    at: int
+    agent_id: int
+    tool_id: int | None
+    actions: str
+    decision: str
+    reason: str
+    source: str
+    name: str
+
+
+def floor(moment: datetime, span: int) -> int:
+    return int(moment.timestamp()) // span * span
+
+
+def mark() -> Mark:
+    return Mark(*TallyMark.objects.values_list("last_call", "last_event").first() or ())
+
+
+def seen(calls: QuerySet[Call], limit: int) -> list[Seen]:
+    rows = calls.values_list(
+        "created_at", "agent_id", "tool_id", "actions", "decision", "reason", "source", "tool_name"
+    )
+    return [Seen(int(row[0].timestamp()), *row[1:]) for row in rows[:limit]]
+
+
+def waits(events: QuerySet[Event], limit: int) -> list[tuple[int, int]]:
+    """When each held call was decided, and the seconds that took, to two significant figures."""
+    decided = events.filter(kind__in=["call.approved", "call.rejected"], call__created_at__isnull=False)
+    rows = decided.values_list("created_at", "call__created_at")[:limit]
+    taken = ((int(at.timestamp()), max(0, round((at - asked).total_seconds()))) for at, asked in rows)
+    return [(at, round(seconds, 2 - len(str(seconds)))) for at, seconds in taken]
+
+
+def name_key(call: Seen) -> tuple[int, int, str, str]:
+    return call.at // DAY * DAY, call.agent_id, shorten(call.source, NAME_LENGTH), shorten(call.name, NAME_LENGTH)
+
+
+def catch_up() -> None:
+    """Safe to run twice at once: a batch counts only for the run that moves the mark."""
+    done = mark()
+    end = settled(done)
+    while end.passes(done):
+        stop = Mark(_stop(Call, done.call, end.call), _stop(Event, done.event, end.event))
+        calls = seen(Call.objects.filter(pk__gt=done.call, pk__lte=stop.call), BATCH)
+        decided = waits(Event.objects.filter(pk__gt=done.event, pk__lte=stop.event), BATCH)
+        with transaction.atomic():
+            TallyMark.objects.get_or_create(pk=1)
+            unmoved = TallyMark.objects.filter(last_call=done.call, last_event=done.event)
+            if unmoved.update(last_call=stop.call, last_event=stop.event):
+                _add_calls(calls)
+                _add_names([call for call in calls if call.reason == "unknown_tool"])
+                spans = ((span, at // span * span, seconds) for at, seconds in decided for span in (HOUR, DAY))
+                _add(WaitTally, "span, start, seconds", Counter(spans))
+        done = mark()
+
+
+def forget_old() -> None:
+    """Counts outlive retention, but names are agents' text, and go when their calls do."""
+    for model in (DecisionTally, ToolTally, WaitTally, UseTally, NameTally):
+        model.objects.filter(start__lt=floor(clock.now() - KEPT, DAY)).delete()
+    if settings.RETENTION_DAYS:
+        NameTally.objects.filter(last__lt=floor(clock.now(), 1) - settings.RETENTION_DAYS * DAY).delete()
+
+
+def _stop(model: type[Call | Event], after: int, end: int) -> int:
+    ids = model.objects.filter(pk__gt=after, pk__lte=end).order_by("pk").values_list("pk", flat=True)
+    return next(iter(ids[BATCH - 1 : BATCH]), max(after, end))
+
+
+def _add_calls(calls: list[Seen]) -> None:
+    decisions = ((who, c.at // QUARTER * QUARTER, c.decision) for c in calls for who in (c.agent_id, ALL_AGENTS))
+    _add(DecisionTally, "agent_id, start, decision", Counter(decisions))
+    known = [call for call in calls if call.tool_id]
+    tools = ((c.decision, span, c.at // span * span, c.tool_id) for c in known for span in (HOUR, DAY))
+    _add(ToolTally, "decision, span, start, tool_id", Counter(tools))
+    uses = ((c.agent_id, c.at // DAY * DAY, c.tool_id, c.actions, c.reason) for c in known)
+    _add(UseTally, "agent_id, start, tool_id, actions, reason", Counter(uses))
+
+
+def _add(model: type[Tally], key: str, counts: Mapping[Any, int]) -> None:
+    # The ORM's upsert can replace a value but not add to it.
+    table, places = model._meta.db_table, "%s, " * len(key.split(","))
+    statement = (
+        f"INSERT INTO {table} ({key}, count) VALUES ({places}%s) "
+        f"ON CONFLICT ({key}) DO UPDATE SET count = {table}.count + excluded.count"
+    )
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, [(*values, count) for values, count in counts.items()])
+
+
+def _add_names(calls: list[Seen]) -> None:
+    times = defaultdict(list)
+    for call in calls:
+        times[name_key(call)].append(call.at)
+    stored = NameTally.objects.filter(start__in={key[0] for key in times})
+    rows = {(row.start, row.agent_id, row.source, row.name): row for row in stored}
+    each, in_all = Counter(key[:2] for key in rows), Counter(key[0] for key in rows)
+    # The most repeated first, so that a flood of random names leaves them room.
+    for key in sorted(times, key=lambda key: -len(times[key])):
+        start, agent_id, source, name = key
+        if (row := rows.get(key)) is None:
+            if each[start, agent_id] >= NAMES_EACH or in_all[start] >= NAMES_IN_ALL:
+                continue
+            each[start, agent_id] += 1
+            in_all[start] += 1
+            row = NameTally(start=start, agent_id=agent_id, source=source, name=name, count=0, last=0)
+        row.count, row.last = row.count + len(times[key]), max(row.last, *times[key])
+        row.save()
