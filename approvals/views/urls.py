@@ -1,5 +1,5 @@
-from django.urls import path
+from django.urls import include, path
 
-from approvals.views import approve
+AREAS = ("overview", "approvals", "agents", "tools", "activity", "settings", "notices", "accounts")
 
-urlpatterns = [path("approve/<slug:token>/", approve.by_link, name="approve")]
+urlpatterns = [path("", include(f"approvals.views.{area}.urls")) for area in AREAS]

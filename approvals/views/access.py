@@ -1,0 +1,61 @@
+"""Who may open a page. Every view is wrapped by one of these, and a test fails on any that is not."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from django.views.decorators.cache import never_cache
+from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from approvals.models import Person
+
+View = Callable[..., HttpResponseBase]
+STAFF = (Person.Level.ADMIN, Person.Level.AUDITOR)
+
+
+class Visit(HttpRequest):
+    """A request from someone who is signed in."""
+
+    user: Person
+    htmx: HtmxDetails
+
+
+def _guard(name: str, may: Callable[[Visit], bool]) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: Visit, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                # htmx would put the sign-in page inside the part that it was replacing.
+                return HttpResponseClientRefresh() if request.htmx else redirect_to_login(request.get_full_path())
+            if not may(request):
+                raise PermissionDenied
+            return view(request, *args, **kwargs)
+
+        guarded.access = name  # type: ignore[attr-defined]
+        return never_cache(guarded)
+
+    return decorate
+
+
+def _is_admin(request: Visit) -> bool:
+    return request.user.level == Person.Level.ADMIN
+
+
+# Admins and auditors may look, and only admins may post.
+staff = _guard("staff", lambda r: _is_admin(r) or (r.user.level in STAFF and r.method in ("GET", "HEAD")))
+# For a page that posts and changes nothing, such as trying a call.
+staff_trial = _guard("staff_trial", lambda request: request.user.level in STAFF)
+# For a page that is nothing but a form.
+admins = _guard("admins", _is_admin)
+# The view itself narrows what each person gets.
+signed_in = _guard("signed_in", lambda request: True)
+
+
+def public(view: View) -> View:
+    """For a page whose own link is the credential."""
+    view.access = "public"  # type: ignore[attr-defined]
+    return never_cache(view)

@@ -1,0 +1,88 @@
+"""What surrounds every page: its sections and banners, and the reader's language and time zone."""
+
+import zoneinfo
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from approvals.calls.inbox import awaiting
+from approvals.engine.policy import Policy
+from approvals.models import Person
+from approvals.policy import snapshot
+from approvals.views.access import STAFF
+
+
+@dataclass
+class Frame:
+    request: Any
+
+    @cached_property
+    def policy(self) -> Policy:
+        return snapshot.current().policy
+
+    @property
+    def can_edit(self) -> bool:
+        return getattr(self.request.user, "level", None) == Person.Level.ADMIN
+
+    @property
+    def is_staff(self) -> bool:
+        return getattr(self.request.user, "level", None) in STAFF
+
+    @property
+    def stopped(self) -> bool:
+        return self.policy.stopped
+
+    @property
+    def demo(self) -> bool:
+        return settings.DEMO
+
+    @cached_property
+    def waiting(self) -> int:
+        return len(awaiting(self.request.user, self.policy))
+
+    @property
+    def sections(self) -> list[dict[str, object]]:
+        approvals = "/approvals/", "inbox", _("Approvals")
+        everything = [
+            ("/", "layout-dashboard", _("Overview")),
+            approvals,
+            ("/agents/", "bot", _("Agents")),
+            ("/tools/", "wrench", _("Tools")),
+            ("/activity/", "activity", _("Activity")),
+            ("/settings/", "settings", _("Settings")),
+        ]
+        first = self.request.path.split("/")[1]
+        here = "agents" if first == "roles" else first
+        return [
+            {"href": href, "icon": icon, "label": label, "current": href.strip("/") == here}
+            for href, icon, label in (everything if self.is_staff else [approvals])
+        ]
+
+
+def context(request: HttpRequest) -> dict[str, Frame]:
+    return {"frame": Frame(request)}
+
+
+@cache
+def time_zones() -> frozenset[str]:
+    return frozenset(zoneinfo.available_timezones())
+
+
+def localise(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[Any], HttpResponseBase]:
+    """A person's own choices come first, then what their browser says."""
+
+    def middleware(request: Any) -> HttpResponseBase:
+        zone = getattr(request.user, "time_zone", "") or request.COOKIES.get("time_zone")
+        request.time_zone = zone if zone in time_zones() else ""
+        if language := getattr(request.user, "language", ""):
+            translation.activate(language)
+        with timezone.override(request.time_zone or "UTC"):
+            return get_response(request)
+
+    return middleware
