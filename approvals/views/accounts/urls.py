@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from allauth.account import views as account
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.views.access import public
+
+urlpatterns = [
+    path("account/login/", public(account.LoginView.as_view()), name="account_login"),
+    path("account/logout/", public(account.LogoutView.as_view()), name="account_logout"),
+]
