@@ -1,0 +1,90 @@
+import html
+import re
+from decimal import Decimal
+
+import pytest
+from django.template import Context, Template
+
+from approvals.engine import secrets
+from approvals.formats import codec
+from approvals.formats.nodes import Node
+from approvals.views.arguments import MAX_FIELDS
+
+SCHEMA = Node(
+    {
+        "properties": {
+            "sku": {"title": "Product code"},
+            "units": {},
+            "warehouse": {"default": "north"},
+            "gift_note": {},
+            "items": {"items": {"properties": {"name": {}, "price": {}}}},
+            "labels": {"type": "object"},
+        }
+    }
+)
+MARKER = secrets.marker("hunter22", b"key")
+
+
+def drawn(arguments, schema=None, tested=(), hidden=()):
+    template = Template("{% load arguments %}{% argument_fields arguments schema tested secrets=hidden %}")
+    return template.render(Context({"arguments": arguments, "schema": schema, "tested": tested, "hidden": hidden}))
+
+
+def read(*given, **more):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", drawn(*given, **more))).split())
+
+
+def test_tested_arguments_come_first_and_defaults_and_strangers_are_pointed_out():
+    assert read({"rush": True, "sku": "A-17", "units": 300}, SCHEMA, ["units"]) == (
+        "Units Tested by a rule 300 Product code sku A-17 Warehouse Default north "
+        "rush Not declared by the tool true Not given: Gift note , Items , Labels"
+    )
+
+
+def test_a_tested_path_leads_inside_a_list_and_a_free_map_has_no_strangers():
+    shown = read({"labels": {"a": 1}, "items": [{"name": "Bolt", "price": 5, "x": 1}]}, SCHEMA, ["items.price"])
+    assert shown.startswith("Items Price Tested by a rule 5 Name Bolt x Not declared by the tool 1 Labels a 1 ")
+
+
+def test_a_tested_argument_that_is_missing_says_so():
+    assert read({}, SCHEMA, ["units"]).startswith("Units Tested by a rule Not given")
+
+
+def test_values_that_differ_look_different():
+    values = [7, "7", " 7", Decimal("7.0"), True, "true", None, "null", "", " ", [], "[]", {}, ["7"], "Empty text"]
+    assert len({drawn({"a": value}) for value in values}) == len(values)
+    assert (read({"a": "7"}), read({"a": 7})) == ("a 7 text", "a 7")
+
+
+def test_numbers_are_shown_exactly():
+    assert read([1234567890123456789, Decimal("100.000000000000001")]) == "1234567890123456789 100.000000000000001"
+
+
+@pytest.mark.parametrize("wrap", [lambda s: s, lambda s: {s: 1}, lambda s: [[[[[[[[s]]]]]]]], lambda s: s * 3000])
+def test_markup_and_invisible_characters_stay_visible_text(wrap):
+    page = drawn({"a": wrap("<img src=x>\u202e\0\x7f\U000e0041")})
+    assert not set(page) & set("\u202e\0\x7f\U000e0041")
+    assert "<img" not in page
+    assert "202e" in page.lower()
+
+
+def test_only_a_real_secret_is_shown_as_hidden():
+    shown = read({"Password": MARKER, "user": MARKER, "deep": [{"password": MARKER}]}, hidden=["password"])
+    assert shown == f"Password Hidden secret user {MARKER} deep password Hidden secret"
+    assert read({"password": MARKER}) == f"password {MARKER}"
+
+
+def test_a_string_that_a_model_wrote_is_shown_as_it_is():
+    assert read('{"sku": <b>', SCHEMA) == '{"sku": <b>'
+
+
+@pytest.mark.parametrize(
+    "big",
+    [[0] * 2_000_000, {str(n): n for n in range(200_000)}, "a\u200b" * 1_000_000, "line\n" * 600_000],
+    ids=["list", "object", "invisible", "text"],
+)
+def test_a_huge_value_is_shown_in_full_with_a_bounded_number_of_elements(big):
+    page = drawn({"sku": big, "units": "the end"}, SCHEMA)
+    assert page.count("<") < 20 * MAX_FIELDS
+    assert "the end" in page
+    assert len(codec.dumps(big)) * 0.8 < len(page) < 4 * len(codec.encode(big))
