@@ -1,0 +1,143 @@
+"""Rules, limits and changes to permissions, read back as sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from approvals import words
+from approvals.engine.actions import ACTIONS
+from approvals.engine.specs import AgentSpec
+from approvals.formats import codec
+from approvals.formats.codec import Json, JsonObject
+from approvals.formats.text import quote, visible
+
+# What is true of a value that fails each test.
+_FAILING = {
+    "min": gettext_lazy("is below %(bound)s"),
+    "max": gettext_lazy("is above %(bound)s"),
+    "one_of": gettext_lazy("is anything but %(bound)s"),
+    "none_of": gettext_lazy("is %(bound)s"),
+    "under": gettext_lazy("is not under %(bound)s"),
+    "not_under": gettext_lazy("is under %(bound)s"),
+    "email_domains": gettext_lazy("has an address outside %(bound)s"),
+    "hosts": gettext_lazy("is not a web address on %(bound)s"),
+    "commands": gettext_lazy("is any command but %(bound)s"),
+    "matches": gettext_lazy("does not match %(bound)s"),
+    "not_matches": gettext_lazy("matches %(bound)s"),
+    "equals_context": gettext_lazy("differs from the runtime's %(bound)s"),
+}
+SETTINGS = {
+    "description": gettext_lazy("Description"),
+    "owner": gettext_lazy("Owner"),
+    "roles": gettext_lazy("Roles"),
+    "never": gettext_lazy("Never allowed"),
+    "approvers": gettext_lazy("Who is asked"),
+    "max_pending": gettext_lazy("Most calls waiting at once"),
+    "token_budget": gettext_lazy("Token budget"),
+    "gateway_wait": gettext_lazy("How long a held call waits"),
+    "max_result_characters": gettext_lazy("Longest result, in characters"),
+}
+NAMED_TOOLS = 4
+
+
+def rule_sentence(rule: JsonObject) -> str:
+    subject = _either(rule.get("argument") or rule["context"])
+    if "context" in rule:
+        subject = _("the runtime's %(fact)s") % {"fact": subject}
+    failures = [phrase % {"bound": _either(rule[test])} for test, phrase in _FAILING.items() if test in rule]
+    parts = {"effect": words.EFFECTS[rule["otherwise"]], "subject": subject, "fails": get_text_list(failures, _("or"))}
+    return _("%(effect)s when %(subject)s %(fails)s") % parts
+
+
+def limit_sentence(limit: JsonObject) -> str:
+    parts = {"effect": words.EFFECTS[limit["otherwise"]], "period": words.length_of_time(limit["per"])}
+    if "sum" in limit:
+        amounts = {"subject": visible(limit["sum"]), "bound": limit["max"]}
+        return _("%(effect)s when %(subject)s adds up to more than %(bound)s in %(period)s") % (parts | amounts)
+    count = limit["calls"]
+    many = ngettext("%(effect)s after %(count)d call in %(period)s", "%(effect)s after %(count)d calls in %(period)s", count)
+    return many % (parts | {"count": count})
+
+
+def small_print(condition: JsonObject) -> list[str]:
+    notes = []
+    if "actions" in condition:
+        actions = _either([str(words.ACTIONS[action]).lower() for action in condition["actions"]])
+        notes.append(_("Applies to: %(actions)s.") % {"actions": actions})
+    if "except_tools" in condition:
+        notes.append(_("Not for %(tools)s.") % {"tools": tool_names(condition["except_tools"])})
+    if "shared_with" in condition:
+        notes.append(_("Shared with %(tools)s.") % {"tools": tool_names(condition["shared_with"])})
+    if "base" in condition:
+        notes.append(_("Relative paths start at %(folder)s.") % {"folder": visible(condition["base"])})
+    if condition.get("optional"):
+        notes.append(_("A call that leaves it out passes."))
+    return notes
+
+
+def tool_names(names: Sequence[str]) -> str:
+    shown = [visible(name) for name in names[:NAMED_TOOLS]]
+    if more := len(names) - len(shown):
+        shown.append(ngettext("%(count)d more tool", "%(count)d more tools", more) % {"count": more})
+    return get_text_list(shown, _("and"))
+
+
+def target_name(source: str, tools: Sequence[str]) -> str:
+    if not any(tools):
+        return _("All of %(source)s") % {"source": source}
+    return _("%(tools)s in %(source)s") % {"tools": tool_names(tools), "source": source}
+
+
+def spec_changes(before: JsonObject | None, after: JsonObject | None) -> list[str]:
+    """What differs between two stored specs of an agent or a role, a line each."""
+    before, after = before or {}, after or {}
+    lines = [
+        f"{label}: {_setting(key, before)} → {_setting(key, after)}" if key in before else f"{label}: {_setting(key, after)}"
+        for key, label in SETTINGS.items()
+        if before.get(key) != after.get(key)
+    ]
+    old, new = _by_tool(before), _by_tool(after)
+    # Tools that changed in the same way share a line, however their entries are split.
+    alike: dict[tuple[str, bool, str], list[str]] = defaultdict(list)
+    for source, tool in old | new:
+        was, now = old.get((source, tool), {}), new.get((source, tool), {})
+        for change in _entry_changes(was, now):
+            alike[source, bool(tool), change].append(tool)
+    return lines + [f"{target_name(source, tools)} · {change}" for (source, _own, change), tools in alike.items()]
+
+
+def _entry_changes(was: JsonObject, now: JsonObject) -> Iterator[str]:
+    for action in ACTIONS:
+        effects = [entry.get(action) or entry.get("all") for entry in (was, now)]
+        if effects[0] != effects[1]:
+            first, second = (words.EFFECTS.get(effect or "", _("not set")) for effect in effects)
+            yield f"{words.ACTIONS[action]}: {first} → {second}"
+    if was.get("approvers") != now.get("approvers"):
+        yield f"{SETTINGS['approvers']}: {was.get('approvers', _('not set'))} → {now.get('approvers', _('not set'))}"
+    for kind, sentence in (("rules", rule_sentence), ("limits", limit_sentence)):
+        old, new = ({codec.canonical(item): item for item in entry.get(kind, [])} for entry in (was, now))
+        for template, these, others in ((_("Removed: %s"), old, new), (_("Added: %s"), new, old)):
+            for key, item in these.items():
+                if key not in others:
+                    yield template % " ".join([f"{sentence(item)}.", *small_print(item)])
+
+
+def _by_tool(spec: JsonObject) -> dict[tuple[str, str], JsonObject]:
+    return {(entry["source"], tool): entry for entry in spec.get("permissions", []) for tool in _list(entry.get("tool", ""))}
+
+
+def _setting(key: str, spec: JsonObject) -> str:
+    value = spec.get(key, AgentSpec.model_fields[key].default)
+    return ", ".join(visible(str(item)) for item in _list(value)) if value or value == 0 else _("not set")
+
+
+def _either(values: Json) -> str:
+    shown = [visible(value) if isinstance(value, str) and value.strip() else quote(value) for value in _list(values)]
+    return get_text_list(shown, _("or")) or _("an empty list")
+
+
+def _list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value]
