@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from approvals import changes
 from approvals.models import Call, Event
@@ -18,6 +19,16 @@ class Mark(NamedTuple):
 
     def passes(self, other: "Mark") -> bool:
         return self.call > other.call or self.event > other.event
+
+    def towards(self, end: "Mark", size: int) -> "Mark":
+        """As far on as takes in `size` calls and `size` events."""
+        ids = (rows.order_by("pk").values_list("pk", flat=True)[size - 1 : size] for rows in between(self, end))
+        return Mark(*(next(iter(last), max(here, there)) for last, here, there in zip(ids, self, end, strict=True)))
+
+
+def between(start: Mark, stop: Mark) -> tuple[QuerySet[Call], QuerySet[Event]]:
+    calls = Call.objects.filter(pk__gt=start.call, pk__lte=stop.call)
+    return calls, Event.objects.filter(pk__gt=start.event, pk__lte=stop.event)
 
 
 def newest() -> Mark:

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce, Greatest
 from approvals.engine.notes import message_for_model
 from approvals.formats import codec
 from approvals.formats.codec import JsonObject
-from approvals.formats.text import is_hidden
+from approvals.formats.text import is_hidden, visible
 from approvals.models import Call, Event
 
 CHUNK = 500
@@ -59,4 +59,4 @@ def trail(calls: QuerySet[Call], events: QuerySet[Event]) -> Iterator[JsonObject
 def json_line(record: JsonObject) -> str:
     """Escapes what a terminal would obey or a reader would take for the end of a line. It parses to the same value."""
     line = codec.dumps(record)
-    return line if line.isprintable() else "".join(json.dumps(c)[1:-1] if is_hidden(c) else c for c in line)
+    return line if visible(line) == line else "".join(json.dumps(c)[1:-1] if is_hidden(c) else c for c in line)

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from approvals import clock
-from approvals.audit.reading import Mark, settled
+from approvals.audit.reading import Mark, between, settled
 from approvals.formats.text import shorten
 from approvals.models import Call, Event
 from approvals.models.tallies import DecisionTally, NameTally, Tally, TallyMark, ToolTally, UseTally, WaitTally
@@ -67,9 +67,9 @@ def catch_up() -> None:
     done = mark()
     end = settled(done)
     while end.passes(done):
-        stop = Mark(_stop(Call, done.call, end.call), _stop(Event, done.event, end.event))
-        calls = seen(Call.objects.filter(pk__gt=done.call, pk__lte=stop.call), BATCH)
-        decided = waits(Event.objects.filter(pk__gt=done.event, pk__lte=stop.event), BATCH)
+        stop = done.towards(end, BATCH)
+        new_calls, new_events = between(done, stop)
+        calls, decided = seen(new_calls, BATCH), waits(new_events, BATCH)
         with transaction.atomic():
             TallyMark.objects.get_or_create(pk=1)
             unmoved = TallyMark.objects.filter(last_call=done.call, last_event=done.event)
@@ -87,11 +87,6 @@ def forget_old() -> None:
         model.objects.filter(start__lt=floor(clock.now() - KEPT, DAY)).delete()
     if settings.RETENTION_DAYS:
         NameTally.objects.filter(last__lt=floor(clock.now(), 1) - settings.RETENTION_DAYS * DAY).delete()
-
-
-def _stop(model: type[Call | Event], after: int, end: int) -> int:
-    ids = model.objects.filter(pk__gt=after, pk__lte=end).order_by("pk").values_list("pk", flat=True)
-    return next(iter(ids[BATCH - 1 : BATCH]), max(after, end))
 
 
 def _add_calls(calls: list[Seen]) -> None:

@@ -1,9 +1,24 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from approvals.audit import records
+from approvals.audit import checking, records
+from approvals.audit.reading import one_view
+from approvals.audit.verifying import Fault
+from approvals.errors import Refused
 from approvals.management import base
 from approvals.models import Call, Event
+
+_FAULTS = {
+    "altered": "was altered",
+    "removed": "was removed",
+    "inserted": "was inserted",
+    "disagrees": "was altered: its events do not explain its {column}",
+    "forged": "was altered, or was signed with a key that is in neither TOOLCONTROL_SECRET_KEY nor "
+    "TOOLCONTROL_OLD_SECRET_KEYS",
+    "unchained": "does not follow the seal before it: seals were removed or replaced",
+    "cut_off": "is missing: the trail has been cut off since the head was taken",
+    "replaced": "is not the one that the head names: the trail has been rewritten since",
+}
 
 
 class Command(base.Command):
@@ -12,9 +27,33 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(required=True, dest="action")
         self.action(actions, "export", self.export, "Print everything as JSON Lines, oldest first.")
+        verify = self.action(actions, "verify", self.verify, "Check that nothing was altered, removed or inserted.")
+        verify.add_argument("--head", help="A head that an earlier run printed, to catch a trail cut off since.")
+        self.action(actions, "reseal", self.reseal, "Verify, then sign the trail with the current secret key.")
 
     def export(self, **_: Any) -> None:
-        # Calls that arrive meanwhile are not printed, so their events must not be either.
-        last_event = Event.objects.order_by("pk").values_list("pk", flat=True).last() or 0
-        for record in records.trail(Call.objects.all(), Event.objects.filter(pk__lte=last_event)):
-            self.stdout.write(records.json_line(record))
+        with one_view():
+            for record in records.trail(Call.objects.all(), Event.objects.all()):
+                self.stdout.write(records.json_line(record))
+
+    def verify(self, head: str | None, **_: Any) -> None:
+        report = checking.check(head)
+        if report.head_pruned:
+            self.tell("Warning: retention has pruned the seal that the head names, so they were not compared.")
+        for fault in report.faults:
+            self.say(_describe(fault))
+        if not report.ok:
+            raise Refused(
+                f"The trail fails verification. Faults: {report.fault_count:,}. {_describe(report.faults[0])}"
+            )
+        self.say(f"The trail is intact. Checked against seals: {report.calls:,} calls, {report.events:,} events.")
+        if report.head:
+            self.say(f"Head: {report.head}")
+
+    def reseal(self, **_: Any) -> None:
+        self.say(f"Seals signed with the current key: {checking.reseal(self.actor):,}.")
+
+
+def _describe(fault: Fault) -> str:
+    what = _FAULTS[fault.code].format(column=fault.column)
+    return f"{fault.record.capitalize()} {fault.name} ({fault.at:%Y-%m-%d %H:%M:%S} UTC) {what}."

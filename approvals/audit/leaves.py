@@ -1,0 +1,83 @@
+"""What a seal keeps of each record: enough to notice a change, and to name the record once it has gone."""
+
+import hashlib
+import struct
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from approvals.formats import codec
+from approvals.models import Agent, Call, Event
+
+CHUNK = 200
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_PACKED = struct.Struct(">?qq16s16s")
+_NO_UUID = bytes(16)
+
+
+def _text(column: str) -> Cast:
+    """As stored: parsing would be slow, and would stumble on a column that has been tampered with."""
+    return Cast(column, TextField())
+
+
+# Existing seals depend on these columns and on their order.
+_CALL_COLUMNS = (
+    *("tool_id", "key_prefix", "source", "tool_name", "asked_as", "call_id", "on_behalf_of", "justification"),
+    *("accept_edits", "fingerprint", "actions", "decision", "reason"),
+    *map(_text, ("arguments", "context", "notes")),
+)
+_EVENT_COLUMNS = ("actor", "kind", "subject", "call_id", _text("detail"))
+
+
+class Leaf(NamedTuple):
+    is_event: bool
+    id: int
+    microseconds: int
+    uuid: bytes
+    digest: bytes
+
+    @property
+    def place(self) -> tuple[bool, int]:
+        return self.is_event, self.id
+
+    @property
+    def at(self) -> datetime:
+        return _EPOCH + self.microseconds * _MICROSECOND
+
+
+def of_calls(calls: QuerySet[Call]) -> Iterator[Leaf]:
+    agents = dict(Agent.objects.values_list("pk", "name"))
+    rows = calls.order_by("pk").values_list("pk", "created_at", _text("uuid"), "agent_id", *_CALL_COLUMNS)
+    for pk, at, spelled, agent_id, *rest in rows.iterator(CHUNK):
+        uuid = spelled.replace("-", "")
+        yield _leaf(False, pk, at, _uuid_bytes(uuid), [uuid, agent_id, agents.get(agent_id), *rest])
+
+
+def of_events(events: QuerySet[Event]) -> Iterator[Leaf]:
+    for pk, at, *rest in events.order_by("pk").values_list("pk", "created_at", *_EVENT_COLUMNS).iterator(CHUNK):
+        yield _leaf(True, pk, at, _NO_UUID, rest)
+
+
+def pack(leaves: Iterable[Leaf]) -> bytes:
+    return b"".join(_PACKED.pack(*leaf) for leaf in leaves)
+
+
+def unpack(packed: bytes | memoryview) -> list[Leaf]:
+    return list(map(Leaf._make, _PACKED.iter_unpack(packed)))
+
+
+def _leaf(is_event: bool, pk: int, at: datetime | None, uuid: bytes, columns: list[Any]) -> Leaf:
+    microseconds = (at - _EPOCH) // _MICROSECOND if at else 0
+    digest = hashlib.blake2b(codec.encode([pk, microseconds, *columns]), digest_size=16).digest()
+    return Leaf(is_event, pk, microseconds, uuid, digest)
+
+
+def _uuid_bytes(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text).ljust(16)[:16]
+    except ValueError:
+        # SQLite lets any text into the column.
+        return _NO_UUID
