@@ -80,6 +80,13 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Cancellation",
+            fields=[
+                ("request", models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Group",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -388,6 +395,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Upstream",
+            fields=[
+                (
+                    "source",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="upstream",
+                        serialize=False,
+                        to="approvals.source",
+                    ),
+                ),
+                ("spec", approvals.models.fields.EncryptedJsonField()),
+                ("checked_at", models.DateTimeField(null=True)),
+                ("listed_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                ("due_at", models.DateTimeField(default=approvals.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Tool",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -421,6 +448,34 @@ class Migration(migrations.Migration):
                     "source",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="tools", to="approvals.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="KeptResult",
+            fields=[
+                ("uuid", models.UUIDField(primary_key=True, serialize=False)),
+                ("text", approvals.models.fields.EncryptedJsonField()),
+                ("expires_at", models.DateTimeField(db_index=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="approvals.agent",
+                    ),
+                ),
+                (
+                    "tool",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="approvals.tool",
                     ),
                 ),
             ],
