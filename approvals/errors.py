@@ -1,6 +1,7 @@
 """Why a change was not made, in words for the person who asked for it."""
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from approvals.formats.text import shorten, visible
 
@@ -16,9 +17,15 @@ _WORDING = {
     "bool_type": "must be true or false",
     "too_short": "must not be empty",
     "string_too_short": "must not be empty",
-    "extra_forbidden": "is not a known key",
-    "string_pattern_mismatch": "must not hold a NUL character",
 }
+
+
+class BadKey(ValueError):
+    """Raised by the validator of a whole mapping, to point at a place within it."""
+
+    def __init__(self, place: Place, text: str) -> None:
+        super().__init__(text)
+        self.place = place
 
 
 class Refused(Exception):
@@ -34,8 +41,7 @@ class Invalid(Refused):
 
     @classmethod
     def from_pydantic(cls, error: ValidationError) -> "Invalid":
-        found = error.errors(include_url=False, include_input=False)
-        return cls([(item["loc"], _WORDING.get(item["type"]) or _plain(item["msg"])) for item in found])
+        return cls([_problem(item) for item in error.errors(include_url=False, include_input=False)])
 
 
 class Conflict(Refused):
@@ -43,9 +49,19 @@ class Conflict(Refused):
 
 
 def describe_problem(place: Place, text: str) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{shorten(step, 80)}" for step in place if step != "[key]")
+    steps = (f"[{step}]" if isinstance(step, int) else f".{_key(step)}" for step in place if step != "[key]")
     path = "".join(steps).lstrip(".")
     return visible(f"{path}: {text}" if path else text)
+
+
+def _key(key: str) -> str:
+    return shorten(key, 80) or '""'
+
+
+def _problem(item: ErrorDetails) -> tuple[Place, str]:
+    cause = item.get("ctx", {}).get("error")
+    place = (*item["loc"], *cause.place) if isinstance(cause, BadKey) else item["loc"]
+    return place, _WORDING.get(item["type"]) or _plain(item["msg"])
 
 
 def _plain(message: str) -> str:

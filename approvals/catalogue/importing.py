@@ -108,7 +108,8 @@ def store(
     for item in incoming:
         name = item.definition.name
         tool = tools.get(name) or tools.setdefault(name, Tool(source=source, name=name))
-        if tool.meaning != item.definition.meaning:
+        # What made a tool broken, such as a description that is not text, need not be part of its meaning.
+        if tool.meaning != item.definition.meaning or (tool.problem and not item.definition.problem):
             names["changed" if tool.pk else "added"].append(name)
             for column, value in item.columns.items():
                 setattr(tool, column, value)

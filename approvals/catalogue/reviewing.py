@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from pydantic import ValidationError
+
 from approvals import changes
 from approvals.catalogue.importing import save_tools
 from approvals.engine.actions import ToolActions
 from approvals.engine.secrets import secret_keys
 from approvals.engine.specs import ToolSpec
 from approvals.errors import Conflict, Invalid, Place, Refused
+from approvals.formats import codec
 from approvals.formats.schemas import ArgumentSchema, Node
 from approvals.formats.text import quote
 from approvals.models import Event, Source, Tool
@@ -16,7 +19,11 @@ from approvals.models import Event, Source, Tool
 def suggested_spec(tool: Tool) -> ToolSpec:
     """What is stated for the tool, or else what is suggested."""
     suggestion = {key: tool.suggestion[key] for key in ("actions", "secret_arguments")}
-    return ToolSpec.model_validate(tool.spec or suggestion)
+    try:
+        return ToolSpec.model_validate(tool.spec or suggestion)
+    except ValidationError as error:
+        # A publisher can give an argument a name that no setting can hold.
+        raise Refused(f"{tool} needs its settings stated in a policy file: {Invalid.from_pydantic(error)}") from None
 
 
 def review_source(actor: str, source: str, names: Sequence[str] = ()) -> list[Tool]:
@@ -57,7 +64,7 @@ def settle(actor: str, decisions: Iterable[tuple[Tool, ToolSpec, bool]]) -> None
     touched, events = [], []
     for tool, spec, accept in decisions:
         accepting = accept and tool.accepted_meaning != tool.meaning
-        if not accepting and tool.spec == spec.stated():
+        if not accepting and is_stated(tool, spec):
             continue
         detail = {"before": tool.spec or None, "after": spec.stated()}
         tool.spec = spec.stated()
@@ -69,6 +76,11 @@ def settle(actor: str, decisions: Iterable[tuple[Tool, ToolSpec, bool]]) -> None
         events.append(Event(actor=actor, kind=kind, subject=str(tool), detail=detail))
     save_tools(touched)
     Event.objects.bulk_create(events)
+
+
+def is_stated(tool: Tool, spec: ToolSpec) -> bool:
+    # Comparing the text keeps true apart from 1.
+    return codec.canonical(tool.spec) == codec.canonical(spec.stated())
 
 
 def spec_problems(tool: Tool, spec: ToolSpec) -> list[tuple[Place, str]]:

@@ -53,13 +53,19 @@ def _bound(code: str, breaks: Callable[[int | Decimal], bool], bound: Json) -> C
 
 def _one_of(items: list[Json], base: str | None) -> Check:
     failure = "not_one_of", _listed(items)
-    return lambda value, context, reads: None if any(same_value(value, item) for item in items) else failure
+    # Python takes true for 1.
+    listed = {(isinstance(item, bool), item) for item in items}
+
+    def check(value: Json, context: JsonObject, reads: bool) -> Failure | None:
+        return None if not isinstance(value, dict) and (isinstance(value, bool), value) in listed else failure
+
+    return check
 
 
 def _folded(value: Json) -> str | Decimal:
     """One form for all the spellings that a lenient reader takes as the same value."""
     text = unicodedata.normalize("NFKC", str(value)).casefold()
-    text = "".join(c for c in text if c.isspace() or not is_hidden(c)).strip()
+    text = text.translate({ord(c): None for c in set(text) if is_hidden(c) and not c.isspace()}).strip()
     try:
         number = Decimal(text if len(text) <= MAX_DIGITS else "")
     except InvalidOperation:

@@ -57,4 +57,5 @@ def panels(groups: Mapping[str, Group], first: str, on_behalf_of: str) -> list[P
 
 def _named_in(on_behalf_of: str, members: Collection[str]) -> set[str]:
     """Runtimes spell a person many ways: `Ana <ana@x>`, `mailto:ana@x`, ` ANA@x `."""
-    return {word.rstrip(".") for word in re.split(r'[\s<>,;:"()]+', on_behalf_of.lower())}.intersection(members)
+    words = re.split(r'[\s<>,;:"()\[\]]+', on_behalf_of.lower())
+    return {form for word in words for form in (word.rstrip("."), word.strip(".'`"))}.intersection(members)

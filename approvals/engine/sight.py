@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from approvals.engine.actions import same_value
+from approvals.engine.actions import ALL, same_value
 from approvals.engine.decide import refusals
 from approvals.engine.policy import Agent, Policy
 from approvals.engine.tools import Tool
@@ -15,7 +15,10 @@ def usable_actions(agent: Agent, tool: Tool) -> frozenset[str]:
     if tool.state != "reviewed":
         return frozenset()
     access = agent.access(tool.source, tool.name)
-    return frozenset().union(*(a for a in tool.actions.possibilities() if not refusals(access, tool, a)))
+    picker = tool.actions.by or tool.actions.sql
+    # A later definition can drop the argument that picks the action, and then every call counts as all four.
+    possible = {ALL} if picker and picker not in tool.schema.root.properties else tool.actions.possibilities()
+    return frozenset().union(*(actions for actions in possible if not refusals(access, tool, actions)))
 
 
 def seen_tools(policy: Policy, agent: Agent) -> Iterator[Tool]:
@@ -33,15 +36,14 @@ def listing(policy: Policy, agent: Agent) -> list[Listed]:
 
 def as_listed(agent: Agent, tool: Tool) -> Listed:
     by = tool.actions.by
-    if by is None:
+    if by is None or (declared := tool.schema.root.properties.get(by)) is None:
         return Listed(tool.listed_name, tool.definition)
     access = agent.access(tool.source, tool.name)
-    declared = tool.schema.root.properties.get(by)
 
     def passing(values: list[Json]) -> tuple[Json, ...]:
         distinct = [v for index, v in enumerate(values) if not any(same_value(v, w) for w in values[:index])]
         return tuple(value for value in distinct if access.permits(tool.actions.of_operation(value)))
 
-    in_schema = passing(list(declared.enum or ())) if declared else ()
+    in_schema = passing(list(declared.enum or ()))
     mapped = passing([value for value, _ in tool.actions.operations])
     return Listed(tool.listed_name, tool.definition, (by, in_schema or mapped))

@@ -3,7 +3,7 @@
 import difflib
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
 from approvals.engine import checks
 from approvals.engine.actions import ACTIONS, Action, Effect, in_order
@@ -22,6 +22,7 @@ from approvals.engine.fields import (
     duration,
 )
 from approvals.engine.values import sql
+from approvals.errors import BadKey
 from approvals.formats.codec import Json, JsonObject
 from approvals.formats.text import quote
 
@@ -43,9 +44,9 @@ class Spec(BaseModel):
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(key, cls.model_fields, n=1)
                 hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(cls.model_fields)}"
-                raise ValueError(f"unknown key {quote(key)}; {hint}")
+                raise BadKey((key,), f"unknown key {quote(key)}; {hint}")
             if value is None and cls.refuses_empty_keys and key not in ("rules", "limits"):
-                raise ValueError(f"{key} has no value")
+                raise BadKey((key,), "has no value")
         return {key: value for key, value in data.items() if value is not None}
 
     def stated(self) -> JsonObject:
@@ -143,7 +144,7 @@ class RoleSpec(Spec):
             for tool in entry.tool or [""]:
                 if (first := seen.setdefault((entry.source, tool), index)) != index:
                     what = f"the tool {tool}" if tool else f"the source {entry.source}"
-                    raise ValueError(f"permissions[{first}] and permissions[{index}] are two entries for {what}")
+                    raise BadKey(("permissions", index), f"this and permissions[{first}] are two entries for {what}")
         return self
 
 
@@ -189,8 +190,7 @@ class GroupSpec(Spec):
         return self
 
 
-class _FixedActions(Spec):
-    actions: SomeActions
+_FIXED_ACTIONS: TypeAdapter[list[Action]] = TypeAdapter(SomeActions)
 
 
 class _ByActions(Spec):
@@ -215,7 +215,7 @@ class ToolSpec(Spec):
     @classmethod
     def _check_actions(cls, value: Json) -> Json:
         if not isinstance(value, dict):
-            return list(in_order(_FixedActions.model_validate({"actions": value}).actions))
+            return list(in_order(_FIXED_ACTIONS.validate_python(value)))
         if "sql" in value:
             statement = _SqlActions.model_validate(value)
             sql.check_dialect(statement.dialect)

@@ -29,7 +29,7 @@ Place = tuple[str | int, ...]
 
 
 class BadYaml(ValueError):
-    pass
+    """Its text starts with the line."""
 
 
 def loads(data: bytes, max_depth: int) -> tuple[Json, dict[Place, int]]:
@@ -40,7 +40,8 @@ def loads(data: bytes, max_depth: int) -> tuple[Json, dict[Place, int]]:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise BadYaml(f"{line}not valid YAML: {' '.join(filter(None, [error.context, error.problem]))}") from None
     except yaml.reader.ReaderError as error:
-        raise BadYaml(f"not UTF-8 text: {error.reason} at byte {error.position}") from None
+        line_number = data.count(b"\n", 0, error.position) + 1
+        raise BadYaml(f"line {line_number}: not plain UTF-8 text: {error.reason}") from None
 
 
 @dataclass
@@ -48,10 +49,12 @@ class _Reader:
     events: Any
     max_depth: int
     lines: dict[Place, int] = field(default_factory=dict)
-    # Each anchor's value, with how many values and characters it holds.
-    anchors: dict[str, tuple[Json, int, int]] = field(default_factory=dict)
+    # Each anchor's value, with how deep it goes and how many values and characters it holds.
+    anchors: dict[str, tuple[Json, int, int, int]] = field(default_factory=dict)
     values: int = 0
     characters: int = 0
+    # The deepest level reached within the value that is being read.
+    deepest: int = 0
 
     def document(self) -> Json:
         documents = []
@@ -63,20 +66,19 @@ class _Reader:
         return documents[0] if documents else None
 
     def _value(self, event: Any, place: Place) -> Json:
-        values, characters = self.values, self.characters
-        if len(place) > self.max_depth:
-            raise _at(event, f"nested more than {self.max_depth} levels deep")
+        values, characters, deepest = self.values, self.characters, self.deepest
         if len(place) <= _DEEPEST_LINE:
             self.lines.setdefault(place, event.start_mark.line + 1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise _at(event, f"the alias *{event.anchor} has no finished anchor before it")
-            value, *size = self.anchors[event.anchor]
-            self._count(event, *size)
+            value, depth, *size = self.anchors[event.anchor]
+            self._count(event, len(place) + depth, *size)
             return value
         if event.tag is not None and event.tag not in _TEXT_TAGS:
             raise _at(event, f"the tag {quote(event.tag)} is not supported")
-        self._count(event, 1, len(getattr(event, "value", "")))
+        self.deepest = 0
+        self._count(event, len(place), 1, len(getattr(event, "value", "")))
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else _plain(event)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -86,32 +88,42 @@ class _Reader:
         else:
             value = self._mapping(place)
         if event.anchor:
-            self.anchors[event.anchor] = value, self.values - values, self.characters - characters
+            depth = self.deepest - len(place)
+            self.anchors[event.anchor] = value, depth, self.values - values, self.characters - characters
+        self.deepest = max(deepest, self.deepest)
         return value
 
     def _mapping(self, place: Place) -> Json:
         own: dict[str, Json] = {}
-        merged: dict[str, Json] = {}
+        merged: dict[str, Json] | None = None
         while not isinstance(key := next(self.events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise _at(key, "a key must be plain text")
-            if key.value in own:
+            merges = key.value == "<<" and not key.style
+            if merged is not None if merges else key.value in own:
                 raise _at(key, f"the key {quote(key.value)} is repeated")
             self._value(key, (*place, key.value))
-            own[key.value] = self._value(next(self.events), (*place, key.value))
-            if key.value == "<<":
-                for part in reversed(own["<<"]) if isinstance(own["<<"], list) else [own["<<"]]:
-                    if not isinstance(part, dict):
-                        raise _at(key, "<< merges only keys with values")
-                    merged |= part
-        own.pop("<<", None)
-        return merged | own
+            value = self._value(next(self.events), (*place, key.value))
+            if merges:
+                merged = _merge(key, value if isinstance(value, list) else [value])
+            else:
+                own[key.value] = value
+        return merged | own if merged else own
 
-    def _count(self, event: Any, values: int, characters: int) -> None:
+    def _count(self, event: Any, depth: int, values: int, characters: int) -> None:
+        if depth > self.max_depth:
+            raise _at(event, f"nested more than {self.max_depth} levels deep")
+        self.deepest = max(self.deepest, depth)
         self.values += values
         self.characters += characters
         if self.values > MAX_VALUES or self.characters > MAX_ALIASED_CHARACTERS:
             raise _at(event, f"too large: over {MAX_VALUES:,} values or 16 MiB of text with its aliases expanded")
+
+
+def _merge(key: yaml.ScalarEvent, parts: list[Json]) -> Json:
+    if not all(isinstance(part, dict) for part in parts):
+        raise _at(key, "<< merges only keys with values")
+    return {name: value for part in reversed(parts) for name, value in part.items()}
 
 
 def _plain(event: yaml.ScalarEvent) -> Json:

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +15,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from approvals.errors import Refused
-from approvals.formats.text import visible
+from approvals.formats.text import shorten, visible
 
 
 class Command(BaseCommand):
@@ -32,6 +33,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
+            _check_text(options.values())
             prepare_database()
             self.run(**options)
         except Refused as error:
@@ -45,7 +47,7 @@ class Command(BaseCommand):
     @property
     def actor(self) -> str:
         try:
-            return f"command:{getpass.getuser()}"
+            return visible(f"command:{getpass.getuser()}")
         except (KeyError, OSError):
             return "command"
 
@@ -75,6 +77,15 @@ def prepare_database() -> None:
         locks.lock(lock, locks.LOCK_EX)
         if _is_behind():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _check_text(arguments: Iterable[object]) -> None:
+    """Python passes on bytes that are not UTF-8 as lone surrogates. A path may hold them, but no database can."""
+    for argument in arguments:
+        if isinstance(argument, list):
+            _check_text(argument)
+        elif isinstance(argument, str) and re.search("[\0\ud800-\udfff]", argument):
+            raise Refused(f"The argument {shorten(argument, 80)} is not UTF-8 text.")
 
 
 def _is_behind() -> bool:

@@ -78,17 +78,23 @@ def _apply_source(actor: str, name: str, spec: SourceSpec, carried: list[Incomin
             problems.append((place, f"{name} has no tool named {quote(tool_name)}"))
             continue
         usable = not tool.problem and not tool.removed
-        accept = usable and (meanings.get(tool_name) == tool.meaning or not tool.accepted_meaning)
-        if stated.actions is None or (usable and tool.spec != stated.stated()):
+        # Without the definition, only the first statement is a review: a repeat must not accept what came since.
+        accept = usable and (meanings.get(tool_name) == tool.meaning or not tool.spec)
+        if stated.actions is None or (usable and not reviewing.is_stated(tool, stated)):
             problems += [((*place, *at), text) for at, text in reviewing.spec_problems(tool, stated)]
-        if accept or tool.accepted_meaning:
-            decisions.append((tool, stated, accept))
+        decisions.append((tool, stated, accept))
         if not accept and tool.state != Tool.State.REVIEWED:
-            warnings.append((place, f"stays closed, because it is {tool.state}. {tool.problem}".strip()))
+            warnings.append((place, f"stays closed: {_why_closed(tool)}"))
     if problems:
         raise Invalid(problems)
     reviewing.settle(actor, decisions)
     return warnings
+
+
+def _why_closed(tool: Tool) -> str:
+    if tool.removed:
+        return "its source no longer offers it"
+    return tool.problem or f"it has changed and this file does not carry the change; see `tools review {tool.source}`"
 
 
 def _takes(tool: Tool | None, carried: Incoming, spec: SourceSpec) -> bool:

@@ -1,12 +1,11 @@
 """Writes today's policy as a file that applies without changing anything."""
 
-from collections.abc import Iterable
-
 from approvals import changes
-from approvals.engine.specs import RoleSpec
+from approvals.engine.policy import Policy
 from approvals.formats import codec, yamltext
 from approvals.formats.codec import JsonObject
 from approvals.models import Agent, Group, Role, Source, Tool
+from approvals.policy import references, snapshot
 
 
 def export_yaml() -> str:
@@ -20,7 +19,7 @@ def export() -> JsonObject:
             "roles": dict(Role.objects.order_by("name").values_list("name", "spec")),
             "agents": dict(Agent.objects.filter(archived=False).order_by("name").values_list("name", "spec")),
         }
-        named = _named_tools([*sections["roles"].values(), *sections["agents"].values()])
+        named = _relied_on(snapshot.current().policy)
         sources = {source.name: _source(source, named) for source in Source.objects.order_by("name")}
     return {"version": 1} | {name: section for name, section in ({"sources": sources} | sections).items() if section}
 
@@ -36,11 +35,7 @@ def _source(source: Source, named: set[tuple[str, str]]) -> JsonObject:
     return {"tools": stated, "definitions": definitions}
 
 
-def _named_tools(holders: Iterable[JsonObject]) -> set[tuple[str, str]]:
-    named = set()
-    for holder in holders:
-        for entry in RoleSpec.model_validate({"permissions": holder.get("permissions")}).permissions:
-            exempt = [name for condition in entry.conditions() for name in condition.except_tools]
-            shared = [name for limit in entry.limits for name in limit.shared_with]
-            named |= {(entry.source, name) for name in (*(entry.tool or ()), *exempt, *shared)}
-    return named
+def _relied_on(policy: Policy) -> set[tuple[str, str]]:
+    holders = [*policy.roles.values(), *(agent.own for agent in policy.agents.values())]
+    entries = [entry for holder in holders for entry in holder.spec.permissions]
+    return {(entry.source, name) for entry in entries for name in references.tools_relied_on(policy.catalogue, entry)}

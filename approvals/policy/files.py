@@ -1,5 +1,6 @@
 """Reads policy files, and says in which file and on which line a mistake is."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
@@ -12,9 +13,8 @@ from approvals.engine.specs import AgentSpec, GroupSpec, RoleSpec, Spec, ToolSpe
 from approvals.errors import Invalid, Place, Refused, describe_problem
 from approvals.formats import codec, yamltext
 from approvals.formats.definitions import Definition
-from approvals.policy.references import Problem
+from approvals.policy.references import MAX_REPORTED, Problem
 
-MAX_REPORTED = 20
 # Room for a definition of any allowed depth under sources.NAME.definitions.
 MAX_DEPTH = codec.MAX_DEPTH + 4
 
@@ -46,8 +46,14 @@ class PolicyFile:
     lines: dict[Place, int] = field(default_factory=dict)
     # By source, for those whose definitions the file carries.
     definitions: dict[str, list[Definition]] = field(default_factory=dict)
+    # JSON on several lines. YAML's reader can number them, but is too slow to run before there is something to say.
+    unnumbered: bytes = b""
 
     def describe(self, place: Place, text: str) -> str:
+        if data := self.unnumbered:
+            self.unnumbered = b""
+            with suppress(yamltext.BadYaml):
+                self.lines = yamltext.loads(data, MAX_DEPTH)[1]
         line = next((self.lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in self.lines), None)
         return f"{self.name}{f', line {line}' if line else ''}: {describe_problem(place, text)}"
 
@@ -98,10 +104,13 @@ def _parse(file: PolicyFile, data: bytes) -> codec.Json:
     try:
         if file.name.lower().endswith(".json"):
             document = codec.loads(data, max_depth=MAX_DEPTH)
+            file.unnumbered = data if b"\n" in data.strip() else b""
         else:
             document, file.lines = yamltext.loads(data, MAX_DEPTH)
-    except (codec.BadJson, yamltext.BadYaml) as error:
+    except codec.BadJson as error:
         raise Invalid([((), str(error))]) from None
+    except yamltext.BadYaml as error:
+        raise Refused(f"{file.name}, {error}") from None
     # With --prune, a truncated file would otherwise archive every agent.
     if not document:
         raise Invalid([((), "the file is empty")])
@@ -110,12 +119,14 @@ def _parse(file: PolicyFile, data: bytes) -> codec.Json:
 
 def _carried(source: str, spec: SourceSpec, folder: Path | None) -> list[Definition] | None:
     try:
+        if spec.definitions is not None:
+            # The copy undoes aliases, and holds each definition to the depth that a file of its own could have.
+            depth = codec.MAX_DEPTH + isinstance(spec.definitions, list)
+            return importing.read_document(codec.loads(codec.encode(spec.definitions), max_depth=depth))
         if spec.file is None:
-            # Through the codec, so that aliases cannot nest a definition deeper than a JSON file could.
-            inline = codec.dumps(spec.definitions).encode()
-            return None if spec.definitions is None else importing.read_file(inline)
+            return None
         if folder is None:
             raise Refused("an upload cannot name a file on the server; put the definitions inline")
         return importing.read_file(read_bytes(folder / spec.file))
-    except Refused as error:
+    except (Refused, codec.BadJson) as error:
         raise Invalid([(("sources", source, "file" if spec.file else "definitions"), str(error))]) from None

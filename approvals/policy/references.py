@@ -13,6 +13,7 @@ from approvals.formats.schemas import Node
 from approvals.formats.text import quote, shorten
 
 Problem = tuple[Place, str]
+MAX_REPORTED = 20
 
 
 @dataclass
@@ -61,7 +62,7 @@ class References:
             for name in names:
                 known = any((entry.source, tool, name) in settled for tool in entry.tool or [""])
                 if not known and not any(_declares_path(tool, name) for tool in tools):
-                    hint = _hint(name, {key for tool in tools for key in tool.schema.root.properties})
+                    hint = self._hint(name, {key for tool in tools for key in tool.schema.root.properties})
                     self.problems.append((at, f"no tool that this covers declares the argument {quote(name)}{hint}"))
                 elif isinstance(condition, LimitSpec) and any(is_secret(tool, name) for tool in tools):
                     self.problems.append((at, f"{quote(name)} is secret, so it is not stored and cannot be added up"))
@@ -73,8 +74,13 @@ class References:
     def _exists(self, place: Place, kind: str, name: str | None, known: Collection[str]) -> bool:
         if name is None or name in known:
             return True
-        self.problems.append((place, f"there is no {kind} named {quote(name)}{_hint(name, known)}"))
+        self.problems.append((place, f"there is no {kind} named {quote(name)}{self._hint(name, known)}"))
         return False
+
+    def _hint(self, name: str, known: Collection[str]) -> str:
+        # Each search is slow, and decisions wait meanwhile.
+        close = difflib.get_close_matches(name, list(known), n=1) if len(self.problems) < MAX_REPORTED else []
+        return f"; did you mean {close[0]}?" if close else ""
 
 
 def covered_tools(catalogue: Catalogue, entry: PermissionSpec, condition: RuleSpec | LimitSpec) -> list[Tool]:
@@ -93,6 +99,17 @@ def always_failing(catalogue: Catalogue, entry: PermissionSpec, condition: RuleS
         and (not condition.actions or set(condition.actions) & set(tool.actions.flat))
         and not declares_any(tool, names)
     ]
+
+
+def tools_relied_on(catalogue: Catalogue, entry: PermissionSpec) -> Iterator[str]:
+    """The tools without which the entry would be refused."""
+    yield from entry.tool or ()
+    for condition in entry.conditions():
+        yield from [*condition.except_tools, *getattr(condition, "shared_with", ())]
+        for name in _arguments(condition):
+            declaring = [tool for tool in covered_tools(catalogue, entry, condition) if _declares_path(tool, name)]
+            if declaring:
+                yield max(declaring, key=lambda tool: tool.state == "reviewed").name
 
 
 def _arguments(condition: RuleSpec | LimitSpec) -> list[str]:
@@ -122,8 +139,3 @@ def _reaches(node: Node, path: finding.Path) -> bool:
             return bool(node.others.parts)
         node = node.properties[key]
     return True
-
-
-def _hint(name: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""

@@ -26,7 +26,7 @@ class Command(base.Command):
 
     def show(self, **_: Any) -> None:
         rows = [
-            (key.prefix, key.agent.name, key.state, *map(_time, (key.created_at, key.last_used_at, key.expires_at)))
+            (key.prefix, key.agent.name, _state(key), *map(_time, (key.created_at, key.last_used_at, key.expires_at)))
             for key in Key.objects.select_related("agent").order_by("agent__name", "pk")
         ]
         self.table(["PREFIX", "AGENT", "STATE", "CREATED", "LAST USED", "EXPIRES"], rows)
@@ -34,6 +34,10 @@ class Command(base.Command):
     def revoke(self, prefix: str, **_: Any) -> None:
         key = keys.revoke_key(self.actor, prefix)
         self.say(f"Revoked {key.prefix}, a key of {key.agent.name}.")
+
+
+def _state(key: Key) -> str:
+    return "archived" if key.state == "live" and key.agent.archived else key.state
 
 
 def _time(moment: datetime | None) -> str:

@@ -25,7 +25,10 @@ class Command(base.Command):
         for warning in applied.warnings:
             self.tell(f"Warning: {warning}")
         for event in applied.events:
-            self.say(_describe(event))
+            kind, _dot, verb = event.kind.partition(".")
+            self.say(f"{kind} {event.subject}: {verb}")
+            for line in _details(event):
+                self.say(f"  {line}")
         if not applied.events:
             self.say("No changes.")
         elif dry_run:
@@ -35,12 +38,10 @@ class Command(base.Command):
         self.stdout.write(exporting.export_yaml(), ending="")
 
 
-def _describe(event: Event) -> str:
-    kind, _, verb = event.kind.partition(".")
-    line, detail = f"{kind} {event.subject}: {verb}", event.detail
-    if verb == "imported":
-        parts = (f"{what} {shorten(', '.join(names), 200)}" for what, names in detail.items())
-        return f"{line} ({'; '.join(parts)})"
-    if verb == "changed":
-        return f"{line} ({differences.describe(detail['before'], detail['after'], 400)})"
-    return line
+def _details(event: Event) -> list[str]:
+    detail = event.detail
+    if event.kind == "source.imported":
+        return [f"{len(names)} {what}: {shorten(', '.join(names), 200)}" for what, names in detail.items()]
+    if detail.get("before") is None or detail.get("after") is None:
+        return []
+    return differences.phrases(detail["before"], detail["after"], 400)

@@ -5,7 +5,7 @@ from typing import Any
 
 from approvals.catalogue import importing, reviewing
 from approvals.errors import Refused
-from approvals.formats.text import quote
+from approvals.formats.text import quote, shorten
 from approvals.management import base
 from approvals.models import Source, Tool
 from approvals.policy.files import read_bytes
@@ -34,7 +34,9 @@ class Command(base.Command):
             raise Refused(f"{path}: {error}") from None
         imported = importing.import_tools(self.actor, source, definitions)
         changed = ", ".join(f"{len(names)} {verb}" for verb, names in imported.names.items())
-        self.say(f"{source}: {len(definitions)} tools, {changed or 'no changes'}.")
+        self.say(f"{source}: {len(definitions)} tool{'s' * (len(definitions) != 1)}, {changed or 'no changes'}.")
+        for verb, names in imported.names.items():
+            self.say(f"  {verb}: {shorten(', '.join(names), 200)}")
         for tool in imported.tools:
             if tool.state == Tool.State.BROKEN:
                 self.tell(f"Warning: {tool.name} is broken: {tool.problem}")
@@ -46,8 +48,12 @@ class Command(base.Command):
         for tool in reviewed:
             secrets = ", ".join(tool.spec.get("secret_arguments", []))
             self.say(f"{tool}: reviewed as {', '.join(tool.flat_actions)}{secrets and f' (secret: {secrets})'}")
+            for place, text in reviewing.spec_problems(tool, reviewing.suggested_spec(tool)):
+                self.tell(f"Warning: {text}, which its {place[0]} setting names.")
         if not reviewed:
             self.say("Nothing to review.")
+        for tool in () if names else Tool.objects.filter(source__name=source, state=Tool.State.BROKEN):
+            self.tell(f"Warning: {tool.name} is broken, and stays closed: {tool.problem}")
 
     def show(self, source: str | None, as_json: bool, **_: Any) -> None:
         tools = Tool.objects.select_related("source").defer("definition", "accepted_definition")
