@@ -1,4 +1,4 @@
-"""The server's entry point: the runtime API first, then Django for everything else."""
+"""The server's entry point: the runtime API and the MCP gateway first, then Django for everything else."""
 
 import asyncio
 import gc
@@ -18,11 +18,13 @@ from django.conf import settings  # noqa: E402
 from approvals.api.handler import serve_api  # noqa: E402
 from approvals.api.http import Receive, Scope, Send, respond  # noqa: E402
 from approvals.calls.desk import Desk  # noqa: E402
+from approvals.gateway.door import Gateway  # noqa: E402
 from toolcontrol.celery import start_embedded  # noqa: E402
 
 
 class Application:
     desk: Desk
+    gateway: Gateway
 
     def __init__(self, *, with_worker: bool) -> None:
         self._with_worker = with_worker
@@ -32,6 +34,8 @@ class Application:
             await self._run(receive, send)
         elif scope["path"].startswith("/api/"):
             await serve_api(self.desk, scope, receive, send)
+        elif scope["path"] in ("/mcp", "/mcp/"):
+            await self.gateway(scope, receive, send)
         elif scope["path"] == "/healthz":
             await respond(send, 200, b'{"status":"ok"}')
         else:
@@ -40,6 +44,7 @@ class Application:
     async def _run(self, receive: Receive, send: Send) -> None:
         await receive()
         self.desk = Desk()
+        self.gateway = Gateway(self.desk)
         stop_worker = await asyncio.to_thread(start_embedded) if self._with_worker else None
         if threading.current_thread() is threading.main_thread():
             _on_stop_signal(self.desk.waiters.release_all)
@@ -50,6 +55,7 @@ class Application:
         await receive()
         if stop_worker:
             await asyncio.to_thread(stop_worker)
+        await self.gateway.close()
         await self.desk.close()
         await send({"type": "lifespan.shutdown.complete"})
 

@@ -1,0 +1,48 @@
+from django.db import models
+
+from approvals import clock
+from approvals.models.catalogue import Source, Tool
+from approvals.models.fields import EncryptedJsonField
+from approvals.models.policy import Agent
+
+
+class Upstream(models.Model):
+    """The MCP server behind a source, and how its last listing went."""
+
+    source = models.OneToOneField(Source, models.CASCADE, primary_key=True, related_name="upstream")
+    # An UpstreamSpec. All of it is encrypted, since URLs and arguments carry secrets too.
+    spec = EncryptedJsonField()
+
+    checked_at = models.DateTimeField(null=True)
+    listed_at = models.DateTimeField(null=True)
+    # Why the last check failed; empty if it did not.
+    error = models.TextField(blank=True)
+    due_at = models.DateTimeField(default=clock.now)
+
+    def __str__(self) -> str:
+        return self.source.name
+
+
+class KeptResult(models.Model):
+    """The whole text of a result that was too long for the model."""
+
+    # The id of the call.
+    uuid = models.UUIDField(primary_key=True)
+    agent = models.ForeignKey(Agent, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+    tool = models.ForeignKey(Tool, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+    text = EncryptedJsonField()
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return str(self.uuid)
+
+
+class Cancellation(models.Model):
+    """An older MCP client gives up on a request by sending another, which any process may receive."""
+
+    # A hash of the key and the JSON-RPC id.
+    request = models.CharField(max_length=40, primary_key=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.request

@@ -1,0 +1,158 @@
+"""Keeps the catalogue in step with MCP servers. A listing can close a tool, and never opens one."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db import connection
+
+from approvals import changes, clock
+from approvals.catalogue import importing
+from approvals.engine.fields import source_name
+from approvals.errors import Conflict, Invalid, Refused
+from approvals.formats.definitions import Definition
+from approvals.formats.text import shorten, visible
+from approvals.models import Source, Tool
+from approvals.models.upstreams import Upstream
+from approvals.upstreams import store
+from approvals.upstreams.spec import UpstreamSpec
+
+INTERVAL = timedelta(minutes=5)
+INTERVAL_WHEN_DOWN = timedelta(seconds=30)
+# Longer than a listing can take, so that a worker that dies delays the next one and no more.
+CLAIM = timedelta(minutes=2)
+AT_ONCE = 32
+
+
+@dataclass
+class Listing:
+    spec: UpstreamSpec
+    started_at: datetime
+    definitions: list[Definition] = field(default_factory=list)
+    error: str = ""
+
+
+@dataclass
+class Synced:
+    source: str
+    # Names by what happened to them: added, changed, restored, removed.
+    names: dict[str, list[str]] = field(default_factory=dict)
+    # Why the source is down, if it is.
+    error: str = ""
+
+
+def fetch(spec: UpstreamSpec) -> Listing:
+    """Takes no lock and touches no table."""
+    # The SDK takes a second to import, and an install without upstreams never needs it.
+    from approvals.upstreams.listing import list_tools
+
+    listing = Listing(spec, clock.now())
+    try:
+        listing.definitions = importing.read_file(list_tools(spec, importing.MAX_FILE_BYTES))
+    except Refused as error:
+        listing.error = visible(shorten(str(error), 600))
+    return listing
+
+
+def fetch_all(specs: Mapping[str, UpstreamSpec]) -> dict[str, Listing]:
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        return dict(zip(specs, threads.map(fetch, specs.values()), strict=True))
+
+
+def connect(
+    actor: str, stated: Mapping[str, UpstreamSpec], *, from_browser: bool = False, even_if_down: bool = False
+) -> list[Synced]:
+    """Give each source its upstream, or another, and import its tools. All of them or none."""
+    try:
+        specs = {source_name(n): store.completed(n, spec, from_browser=from_browser) for n, spec in stated.items()}
+    except ValueError as error:
+        raise Invalid([(("source",), str(error))]) from None
+    listings = fetch_all(specs)
+    for name, listing in listings.items():
+        if listing.error and not even_if_down:
+            raise Refused(f"Cannot list the tools of {name}: {listing.error}")
+    prepared = {name: importing.prepare(name, listing.definitions) for name, listing in listings.items()}
+    with changes.policy_change():
+        for name, spec in specs.items():
+            if store.completed(name, stated[name], from_browser=from_browser) != spec:
+                raise Conflict(f"The upstream of {name} was changed meanwhile. Try again.")
+            store.save(actor, importing.ensure_source(actor, name), spec)
+        return [take(actor, name, listing, prepared[name]) for name, listing in listings.items()]
+
+
+def connect_http(actor: str, source: str, url: str, headers: Mapping[str, str], timeout: str | None = None) -> Synced:
+    """For the browser. `STORED` as the URL or as a header's value keeps what is stored."""
+    spec = UpstreamSpec.read({"url": url, "headers": dict(headers), "timeout": timeout})
+    return connect(actor, {source: spec}, from_browser=True)[0]
+
+
+def sync(actor: str, source: str) -> Synced:
+    """List it now. A server that is down keeps its catalogue, and is no reason to raise."""
+    spec = store.spec_of(store.get(source))
+    # The server may take most of a minute, and the pool's connections are few.
+    if not connection.in_atomic_block:
+        connection.close()
+    if spec is None:
+        return Synced(source, error=store.UNREADABLE)
+    listing = fetch(spec)
+    incoming = importing.prepare(source, listing.definitions)
+    offered = {definition.name: definition.meaning for definition in listing.definitions}
+    known = dict(Tool.objects.filter(source__name=source, removed=False).values_list("name", "meaning"))
+    # A policy change holds up every decision, and most listings change nothing.
+    if listing.error or offered == known:
+        with changes.recording():
+            _note(actor, source, listing)
+        return Synced(source, error=listing.error)
+    with changes.policy_change():
+        return take(actor, source, listing, incoming)
+
+
+def sync_all(actor: str, sources: list[str]) -> list[Synced]:
+    """Each on its own thread, so that one that hangs delays no other."""
+
+    def run(source: str) -> Synced:
+        try:
+            return sync(actor, source)
+        except Refused as error:
+            return Synced(source, error=str(error))
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        return list(threads.map(run, sources))
+
+
+def sync_due() -> list[Synced]:
+    now = clock.now()
+    due = Upstream.objects.filter(due_at__lte=now)
+    rows = list(due.values_list("pk", "source__name"))
+    return sync_all(changes.SYSTEM, [name for pk, name in rows if due.filter(pk=pk).update(due_at=now + CLAIM)])
+
+
+def take(actor: str, source: str, listing: Listing, incoming: list[importing.Incoming]) -> Synced:
+    """Store a listing. Call it inside a policy change."""
+    if not _note(actor, source, listing) or listing.error:
+        return Synced(source, error=listing.error)
+    row = Source.objects.get(name=source)
+    tools = {tool.name: tool for tool in row.tools.all()}
+    gone = sorted(tools.keys() - {item.definition.name for item in incoming})
+    return Synced(source, importing.store(actor, row, tools, incoming, gone).names)
+
+
+def _note(actor: str, source: str, listing: Listing) -> bool:
+    """Record how a listing went, unless it is out of date: a later one came first, or the upstream has changed."""
+    row = Upstream.objects.select_for_update(of=["self"]).filter(source__name=source).first()
+    if row is None or store.spec_of(row) != listing.spec or (row.checked_at and row.checked_at > listing.started_at):
+        return False
+    if listing.error and not row.error:
+        changes.record(actor, "upstream.down", source, error=listing.error)
+    elif row.error and not listing.error:
+        changes.record(actor, "upstream.up", source)
+    row.checked_at, row.error = listing.started_at, listing.error
+    row.listed_at = row.listed_at if listing.error else listing.started_at
+    # Word of a change that came during this listing may be newer than it.
+    if not (row.listed_at and listing.started_at < row.due_at <= clock.now()):
+        row.due_at = clock.now() + (INTERVAL_WHEN_DOWN if listing.error else INTERVAL)
+    row.save(update_fields=["checked_at", "listed_at", "error", "due_at"])
+    return True

@@ -1,0 +1,70 @@
+"""Puts a gateway call to the desk, in such a way that no approval is used on a call that cannot be forwarded."""
+
+import asyncio
+import secrets
+import threading
+import time
+from collections.abc import Callable
+
+from approvals.calls.cases import Answer, Question, identify
+from approvals.calls.deciding import CallerGone
+from approvals.calls.desk import Desk
+from approvals.calls.threads import in_thread
+from approvals.engine.decide import ToolCall
+from approvals.engine.fields import duration
+from approvals.formats.codec import JsonObject
+from approvals.gateway import routes
+from approvals.gateway.callers import Caller
+from approvals.gateway.forwarding import Forwarder
+from approvals.gateway.numbers import rounding_problem
+from approvals.policy import snapshot
+from approvals.upstreams.failures import NotRun
+from approvals.upstreams.spec import UpstreamSpec
+
+
+class _Departure(asyncio.Future[None]):
+    """The desk asks `done` on a thread, under the policy lock, just before it uses an approval.
+
+    Besides a caller that has gone, that is the moment to stop for a call that has nowhere to go.
+    """
+
+    def __init__(self, caller: Caller, can_run: Callable[[], bool]) -> None:
+        super().__init__()
+        self._can_run, self._home = can_run, threading.current_thread()
+        self._gone = caller.request.departure()
+        self._gone.add_done_callback(lambda _: self.set_result(None))
+
+    def done(self) -> bool:
+        return self._gone.done() or (threading.current_thread() is not self._home and not self._can_run())
+
+
+async def decide(desk: Desk, forwarder: Forwarder, caller: Caller, name: str, arguments: JsonObject) -> Answer:
+    """Raises what the desk raises, and NotRun if the call is approved but its server is down."""
+    current = await desk.current()
+    _, agent = identify(current, caller.key_digest)
+    tools = current.policy.matching(agent, name)
+    source = tools[0].source if len(tools) == 1 else ""
+    call = ToolCall(name, arguments, problem=rounding_problem(arguments))
+    if source and source not in await routes.under(current):
+        # Asked for under no source, it is recorded as the unknown tool that it is here, and touches no approval.
+        call = ToolCall(tools[0].listed_name, arguments, source="")
+    # The id keeps this request tied to its call when it is decided again. With an attempt, a call that this process
+    # dies in the middle of counts as one that may have run.
+    question = Question(caller.key_digest, call, f"mcp-{secrets.token_hex(12)}", secrets.token_hex(8))
+    deadline = time.monotonic() + duration(agent.spec.gateway_wait).total_seconds()
+    reached: UpstreamSpec | None = None
+
+    def can_run() -> bool:
+        spec = routes.load(snapshot.cached()).get(source)
+        return spec is not None and spec == reached and not caller.has_cancelled()
+
+    # An approved call is first turned back, then its server is asked whether it is there, and then it is allowed.
+    for _ in range(4):
+        try:
+            wait = deadline - time.monotonic()
+            return await desk.decide(question, wait, lambda: _Departure(caller, can_run), heavy=caller.heavy)
+        except CallerGone:
+            if caller.request.departure().done() or await in_thread(caller.has_cancelled):
+                raise
+        reached = (await forwarder.reach(source)).spec
+    raise NotRun("it keeps being replaced")

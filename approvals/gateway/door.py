@@ -1,0 +1,95 @@
+"""Where requests to /mcp arrive: the key is checked and the body is read exactly before the SDK sees either."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
+from approvals.api.handler import as_http_error
+from approvals.api.http import HttpError, Receive, Request, Scope, Send, respond, respond_with_problem
+from approvals.api.routes import LIGHT_BODY
+from approvals.calls.cases import UnknownKey, identify
+from approvals.calls.desk import Desk
+from approvals.calls.threads import in_thread
+from approvals.formats import codec
+from approvals.gateway.callers import Caller, note_cancellation
+
+if TYPE_CHECKING:
+    from approvals.gateway.server import McpServer
+
+PARSE_ERROR = -32700
+
+
+class Gateway:
+    """Belongs to the event loop that makes it."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._server: McpServer | None = None
+        self._starting = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            answer = await self._answer(request)
+        except codec.BadJson as error:
+            problem = {"code": PARSE_ERROR, "message": f"The body cannot be read: {error}."}
+            await respond(send, 400, codec.encode({"jsonrpc": "2.0", "id": None, "error": problem}))
+        except Exception as error:
+            await respond_with_problem(send, as_http_error(error))
+        else:
+            for part in answer:
+                await send(part)
+        finally:
+            request.finish()
+
+    async def close(self) -> None:
+        if self._server:
+            await self._server.close()
+
+    async def _answer(self, request: Request) -> list[Any]:
+        _check_origin(request.header(b"origin"))
+        key = request.key_digest()
+        agent = await self._desk.admit(key)
+        if request.scope["method"] != "POST":
+            identify(await self._desk.current(), key)
+            raise HttpError(405, "The gateway keeps no sessions or streams, and takes POST.", ((b"allow", b"POST"),))
+        body = await request.body()
+        request.departure()
+        heavy = len(body) > LIGHT_BODY
+        message = await in_thread(_read, body) if heavy else _read(body)
+        # A call's key is checked along with its decision.
+        if message.get("method") != "tools/call":
+            _, agent = identify(await self._desk.current(), key)
+        match message:
+            case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
+                await in_thread(note_cancellation, key, request_id)
+        caller = Caller(request, key, agent, message, heavy)
+        answer = await (self._server or await self._start()).answer(caller, body)
+        if caller.turned_away:
+            raise UnknownKey
+        return answer
+
+    async def _start(self) -> "McpServer":
+        async with self._starting:
+            if self._server is None:
+                # The SDK takes a second and 30 MB to import, which an install without MCP clients is spared.
+                module = await asyncio.to_thread(import_module, "approvals.gateway.server")
+                self._server = await module.McpServer(self._desk).start()
+            return self._server
+
+
+def _read(body: bytes) -> codec.JsonObject:
+    # Arguments stand one level deeper here than in the runtime API.
+    message = codec.loads(body, max_depth=codec.MAX_DEPTH + 1)
+    # The SDK knows how to refuse anything else.
+    return message if isinstance(message, dict) else {}
+
+
+def _check_origin(origin: str) -> None:
+    """MCP requires this of every server, against DNS rebinding. Only browsers send the header."""
+    host = origin.partition("://")[2]
+    if origin and not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        raise HttpError(403, "The gateway does not answer pages on other sites.")

@@ -1,0 +1,112 @@
+"""Sends an allowed call to its server. One that does more than read is sent at most once."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from approvals.calls.deciding import CallerGone
+from approvals.calls.desk import Desk
+from approvals.calls.threads import in_thread
+from approvals.engine.tools import Tool
+from approvals.formats.codec import JsonObject
+from approvals.gateway import results, routes
+from approvals.gateway.callers import Caller
+from approvals.gateway.numbers import with_floats
+from approvals.policy import snapshot
+from approvals.upstreams import store
+from approvals.upstreams.failures import NoAnswer, NotRun, TimedOut
+from approvals.upstreams.links import Link
+from approvals.upstreams.pool import Pool
+from approvals.upstreams.spec import UpstreamSpec
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+# A call that cannot be sent twice goes only to a server that has answered this recently.
+FRESH_SECONDS = 2.0
+TIDY_SECONDS = 5.0
+
+
+class Forwarder:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._pool = Pool(self._sync_soon)
+        self._background: set[asyncio.Task[Any]] = set()
+        self._tidying = self.in_background(self._close_unused_links())
+
+    async def close(self) -> None:
+        self._tidying.cancel()
+        await self._pool.close()
+        await asyncio.gather(*self._background, return_exceptions=True)
+
+    def in_background(self, work: Coroutine[Any, Any, Result]) -> "asyncio.Task[Result]":
+        """For work that has to end before the server stops."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
+    async def forward(self, caller: Caller, tool: Tool, arguments: JsonObject, *, only_reads: bool) -> JsonObject:
+        """Raises an UpstreamError, or CallerGone if nobody was left to send it for."""
+        link = await self._link_for(caller, tool.source, math.inf if only_reads else FRESH_SECONDS)
+        call = tool.name, with_floats(arguments), tool.definition.schema
+        try:
+            sent = await link.call(*call)
+        except (NotRun, NoAnswer) as error:
+            if not only_reads or isinstance(error, TimedOut):
+                raise
+            link = await self._link_for(caller, tool.source, 0)
+            sent = await link.call(*call)
+        if sent.get("resultType", "complete") != "complete":
+            raise NoAnswer("it asked for more input, which the gateway does not relay")
+        if not results.is_valid(result := results.from_upstream(sent, link.credentials)):
+            raise NoAnswer("its answer is not a tool result")
+        return result
+
+    async def reach(self, source: str) -> Link:
+        """A link whose server has just answered. Raises NotRun."""
+        try:
+            return await self._pool.checked(source, await _spec_of(source))
+        except NotRun:
+            self._sync_soon(source)
+            raise
+
+    async def _link_for(self, caller: Caller, source: str, heard_within: float) -> Link:
+        if (link := self._pool.at_hand(source, await _spec_of(source), heard_within)) is None:
+            link = await self.reach(source)
+            if await in_thread(caller.has_cancelled):
+                raise CallerGone
+        if caller.request.departure().done():
+            raise CallerGone
+        return link
+
+    def _sync_soon(self, source: str) -> None:
+        self.in_background(quietly(in_thread(store.sync_soon, source)))
+
+    async def _close_unused_links(self) -> None:
+        async def close() -> None:
+            self._pool.keep_only(await routes.under(await self._desk.current()))
+
+        while True:
+            await asyncio.sleep(TIDY_SECONDS)
+            if self._pool:
+                await quietly(close())
+
+
+async def quietly(work: Coroutine[Any, Any, object]) -> bool:
+    """Says whether it worked. For writes whose failure must not take a tool's result from the model."""
+    try:
+        await work
+    except Exception as error:
+        logger.warning("The gateway could not use the database (%s).", type(error).__name__)
+        return False
+    return True
+
+
+async def _spec_of(source: str) -> UpstreamSpec:
+    # Each decision brings the cached snapshot up to date.
+    if (spec := (await routes.under(snapshot.cached())).get(source)) is None:
+        raise NotRun("it has been disconnected")
+    return spec

@@ -1,0 +1,66 @@
+"""What the model gets back. A refusal is a tool error with text, since clients lose the reason in a protocol error."""
+
+import json
+
+from mcp_types import methods
+from mcp_types.version import LATEST_MODERN_VERSION
+from pydantic import ValidationError
+
+from approvals.calls.cases import Answer
+from approvals.formats import codec
+from approvals.formats.codec import Json, JsonObject
+
+META_KEY = "toolcontrol/call"
+_PASSED_ON = ("content", "structuredContent", "isError")
+
+
+def text(words: str) -> JsonObject:
+    return {"content": [{"type": "text", "text": words}], "isError": False}
+
+
+def error(words: str) -> JsonObject:
+    return text(words) | {"isError": True}
+
+
+def refusal(answer: Answer) -> JsonObject:
+    """A second waiter on one approval gets the result of the one run, if that is on record by then."""
+    stored = answer.outcome["result"] if answer.outcome else None
+    if isinstance(stored, dict) and is_valid(stored):
+        return described(stored, answer)
+    prefix = "Pending. " if answer.decision == "pending" else ""
+    return described(error(prefix + answer.message), answer)
+
+
+def described(result: JsonObject, answer: Answer, outcome: str = "") -> JsonObject:
+    """With the decision in `_meta`, for programs."""
+    about = {"id": answer.id, "decision": answer.decision, "reason": answer.reason}
+    if answer.expires_at:
+        about["expires_at"] = answer.expires_at.isoformat()
+    if outcome or answer.outcome:
+        about["outcome"] = answer.outcome["status"] if answer.outcome else outcome
+    return result | {"_meta": {META_KEY: about}}
+
+
+def from_upstream(sent: JsonObject, credentials: list[str]) -> JsonObject:
+    result = {"content": [], "isError": False} | {key: sent[key] for key in _PASSED_ON if sent.get(key) is not None}
+    written = codec.dumps(result) if credentials else ""
+    for credential in credentials:
+        if json.dumps(credential, ensure_ascii=False)[1:-1] in written:
+            result = _without(result, credential)
+    return result
+
+
+def is_valid(result: JsonObject) -> bool:
+    try:
+        methods.validate_server_result("tools/call", LATEST_MODERN_VERSION, result | {"resultType": "complete"})
+    except ValidationError:
+        return False
+    return isinstance(result.get("content"), list)
+
+
+def _without(value: Json, secret: str) -> Json:
+    if isinstance(value, dict):
+        return {_without(name, secret): _without(item, secret) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, secret) for item in value]
+    return value.replace(secret, "[hidden]") if isinstance(value, str) else value

@@ -1,0 +1,135 @@
+"""The MCP protocol, on the official SDK. It keeps no sessions, so any process can answer any request."""
+
+import asyncio
+import logging
+from contextvars import ContextVar
+from typing import Any
+
+import mcp_types as types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
+
+from approvals.api.http import MAX_BODY
+from approvals.calls.cases import UnknownKey, identify
+from approvals.calls.deciding import CallerGone
+from approvals.calls.desk import Desk
+from approvals.calls.threads import in_thread
+from approvals.engine import sight
+from approvals.engine.policy import Agent
+from approvals.formats.codec import JsonObject
+from approvals.formats.listing import render_tools
+from approvals.gateway import kept, results, routes
+from approvals.gateway.callers import Caller
+from approvals.gateway.calling import call_tool
+from approvals.gateway.forwarding import Forwarder
+from approvals.gateway.numbers import with_floats
+from approvals.policy import snapshot
+from approvals.upstreams.links import IDENTITY
+
+logger = logging.getLogger(__name__)
+
+MAX_NAME = 512
+_caller: ContextVar[Caller] = ContextVar("caller")
+
+
+class McpServer:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._forwarder = Forwarder(desk)
+        server = Server(IDENTITY.name, version=IDENTITY.version, get_tool_input_schema=_input_schema)
+        server.add_request_handler("tools/list", types.PaginatedRequestParams, self._list_tools)
+        server.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
+        # Its tracing would copy each error's text, which can quote arguments.
+        server.middleware.clear()
+        self._manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=MAX_BODY
+        )
+        self._closing = asyncio.Event()
+
+    async def start(self) -> "McpServer":
+        started = asyncio.Event()
+
+        async def run() -> None:
+            async with self._manager.run():
+                started.set()
+                await self._closing.wait()
+
+        self._running = asyncio.create_task(run())
+        await started.wait()
+        return self
+
+    async def close(self) -> None:
+        await self._forwarder.close()
+        self._closing.set()
+        await self._running
+
+    async def answer(self, caller: Caller, body: bytes) -> list[Any]:
+        """The ASGI messages of the response."""
+        unread, answer = [body], []
+
+        async def receive() -> JsonObject:
+            if unread:
+                return {"type": "http.request", "body": unread.pop()}
+            await asyncio.shield(caller.request.departure())
+            return {"type": "http.disconnect"}
+
+        async def send(message: Any) -> None:
+            answer.append(message)
+
+        _caller.set(caller)
+        await self._manager.handle_request({**caller.request.scope, "caller": caller}, receive, send)
+        return answer
+
+    async def _list_tools(self, context: ServerRequestContext[Any, Any], params: Any) -> JsonObject:
+        if params.cursor is not None:
+            raise MCPError(types.INVALID_PARAMS, "The list of tools has one page.")
+        # The door has just brought this up to date.
+        current, caller = snapshot.cached(), _caller_of(context)
+        try:
+            tools = await in_thread(_listing, current, identify(current, caller.key_digest)[1])
+        except UnknownKey:
+            caller.turned_away, tools = True, []
+        # No client may keep it, or show it to another: it is this agent's, and only for now.
+        return {"tools": tools, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+    async def _call_tool(self, context: ServerRequestContext[Any, Any], params: Any) -> JsonObject:
+        caller = _caller_of(context)
+        # The SDK's own reading of the arguments has rounded their numbers.
+        name, arguments = params.name, caller.message["params"].get("arguments") or {}
+        if not 0 < len(name) <= MAX_NAME or "\0" in name:
+            raise MCPError(types.INVALID_PARAMS, f"A tool's name has 1 to {MAX_NAME} characters, none of them NUL.")
+        try:
+            if name == kept.TOOL["name"]:
+                words, failed = await in_thread(kept.read, caller.key_digest, arguments)
+                result = results.error(words) if failed else results.text(words)
+            else:
+                result = await call_tool(self._desk, self._forwarder, caller, name, arguments)
+        except UnknownKey as error:
+            caller.turned_away, result = True, results.error(str(error))
+        except CallerGone:
+            result = results.error("Not run, because the request was cancelled. Repeat it if it is still needed.")
+        except Exception:
+            logger.exception("A call through the gateway could not be decided.")
+            result = results.error("Not run, because it could not be recorded. Try again.")
+        return result | {"resultType": "complete"}
+
+
+def _caller_of(context: ServerRequestContext[Any, Any]) -> Caller:
+    assert context.request is not None
+    caller: Caller = context.request.scope["caller"]
+    return caller
+
+
+def _listing(current: snapshot.Snapshot, agent: Agent) -> list[JsonObject]:
+    connected = routes.load(current)
+    seen = (tool for tool in sight.seen_tools(current.policy, agent) if tool.source in connected)
+    tools: list[JsonObject] = with_floats(render_tools("mcp", (sight.as_listed(agent, tool) for tool in seen)))
+    return [*tools, kept.TOOL] if tools else []
+
+
+def _input_schema(name: str) -> JsonObject | None:
+    """For the SDK's check that Mcp-Param headers match the arguments. It learns nothing of a hidden tool."""
+    agent = _caller.get().agent
+    tools = snapshot.cached().policy.matching(agent, name)
+    return tools[0].definition.schema if len(tools) == 1 and sight.usable_actions(agent, tools[0]) else None

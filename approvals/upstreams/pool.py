@@ -1,0 +1,47 @@
+"""A serving process's connections: one for each source, opened at its first call and again whenever it is lost."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from approvals.upstreams.links import Link
+from approvals.upstreams.spec import UpstreamSpec
+
+
+class Pool:
+    def __init__(self, on_tools_changed: Callable[[str], object]) -> None:
+        self._on_tools_changed = on_tools_changed
+        self._links: dict[str, Link] = {}
+        self._open: set[Link] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._open)
+
+    def at_hand(self, source: str, spec: UpstreamSpec, heard_within: float) -> Link | None:
+        link = self._links.get(source)
+        if link and link.is_ready and link.spec == spec and link.heard_at is not None:
+            return link if time.monotonic() - link.heard_at < heard_within else None
+        return None
+
+    async def checked(self, source: str, spec: UpstreamSpec) -> Link:
+        """A link whose server has just answered. Raises NotRun."""
+        link = self._links.get(source)
+        if link and link.is_ready and link.spec == spec and await link.probe():
+            return link
+        link = self._links.get(source)
+        if link is None or link.retired or link.spec != spec:
+            if link:
+                link.retire()
+            link = self._links[source] = Link(spec, partial(self._on_tools_changed, source))
+            self._open.add(link)
+            link.task.add_done_callback(lambda _: self._open.discard(link))
+        await link.connected()
+        return link
+
+    def keep_only(self, specs: Mapping[str, UpstreamSpec]) -> None:
+        for source in [source for source, link in self._links.items() if specs.get(source) != link.spec]:
+            self._links.pop(source).retire()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(link.close() for link in list(self._open)))

@@ -1,0 +1,168 @@
+"""How to reach an MCP server, and which parts of that are secret."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+
+from approvals.engine.fields import Duration, without_nul
+from approvals.engine.specs import Spec
+from approvals.errors import Invalid, Place, Refused
+from approvals.formats.codec import Json, JsonObject
+from approvals.formats.text import quote
+
+# Stands for a value that is stored and never shown.
+STORED = "${stored}"
+REFERENCE = re.compile(r"\$\{env:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
+
+_SECRET_NAME = re.compile(r"key|token|secret|passw|pwd|auth|credential|cookie|bearer|header|dsn|_pat\b", re.IGNORECASE)
+# User info, a query, or an unbroken run of letters and digits such as a token is.
+_SECRET_LOOKING = re.compile(r"://[^/]*@|://.*[?#]|(?=[A-Za-z_-]{0,40}[0-9])[A-Za-z0-9_-]{24}")
+_ONLY_REFERENCES = re.compile(r"((Bearer|Basic|Token) )?(\$\{env:\w+\})+", re.IGNORECASE)
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
+_OWN_HEADERS = ("accept", "content-length", "content-type", "transfer-encoding", "connection")
+
+Value = Annotated[str, Field(max_length=20_000), AfterValidator(without_nul)]
+
+
+class UpstreamSpec(Spec):
+    url: Value = ""
+    headers: dict[str, Value] = {}
+    command: Value = ""
+    args: list[Value] = []
+    env: dict[str, Value] = {}
+    cwd: Value = ""
+    # How long a call may take.
+    timeout: Duration = "60s"
+
+    def __repr_args__(self) -> list[tuple[str, Json]]:
+        """Keeps secrets out of tracebacks."""
+        return list(self.shown().items())
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        if url and url != STORED and not REFERENCE.search(url) and not _is_web_address(url):
+            raise ValueError("must be an http or https URL")
+        return url
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            # The name is not quoted: a whole header line, secret and all, is the likely mistake.
+            if not _HEADER_NAME.fullmatch(name):
+                raise ValueError("a header's name can hold no space, colon or accented letter")
+            if name.lower() in _OWN_HEADERS or name.lower().startswith("mcp-"):
+                raise ValueError(f"{name} is set by the protocol")
+            if not _HEADER_VALUE.fullmatch(value):
+                raise ValueError(f"{name} must be one line of ASCII, with no space at either end")
+        return headers
+
+    @field_validator("env")
+    @classmethod
+    def _variable_names(cls, env: dict[str, str]) -> dict[str, str]:
+        if not all(re.fullmatch(r"[^=\s\0]+", name) for name in env):
+            raise ValueError("a variable's name can hold no space or equals sign")
+        return env
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("give either url or command")
+        if self.url and (self.args or self.env or self.cwd):
+            raise ValueError("args, env and cwd go with command, not with url")
+        if self.command and self.headers:
+            raise ValueError("headers go with url, not with command")
+        return self
+
+    @classmethod
+    def read(cls, stated: Json) -> "UpstreamSpec":
+        try:
+            return cls.model_validate(stated)
+        except ValidationError as error:
+            raise Invalid.from_pydantic(error) from None
+
+    def values(self) -> dict[Place, str]:
+        found: dict[Place, str] = {}
+        self._mapped(found.setdefault)
+        return found
+
+    def shown(self) -> JsonObject:
+        """For exports, events and pages: STORED in place of whatever may be a secret."""
+        return self._mapped(lambda place, value: STORED if self._is_secret(place, value) else value)
+
+    def with_stored(self, stored: "UpstreamSpec | None") -> "UpstreamSpec":
+        known = stored.values() if stored else {}
+        if missing := [place for place, value in self.values().items() if value == STORED and place not in known]:
+            raise Invalid([(place, "has no stored value here; write it out, or use ${env:NAME}") for place in missing])
+        return self.read(self._mapped(lambda place, value: known[place] if value == STORED else value))
+
+    def in_folder(self, folder: Path) -> "UpstreamSpec":
+        """A command that names files beside its config file runs there, wherever Toolcontrol itself was started."""
+        words = [word for word in (self.command, *self.args) if word and not os.path.isabs(word)]
+        if self.cwd.startswith("${") or not (self.cwd or any(os.path.exists(folder / word) for word in words)):
+            return self
+        return self.model_copy(update={"cwd": os.path.abspath(folder / self.cwd)})
+
+    def resolved(self) -> "UpstreamSpec":
+        """With references replaced from this process's environment."""
+
+        def look_up(found: re.Match[str]) -> str:
+            if (value := os.environ.get(found[1], found[2])) is None:
+                raise Refused(f"the environment variable {quote(found[1])} is not set")
+            return value
+
+        return self.read(self._mapped(lambda _, value: REFERENCE.sub(look_up, value)))
+
+    def secrets(self) -> list[str]:
+        """Every value that an error message must not repeat, longest first."""
+        values = [value for place, value in self.values().items() if self._is_secret(place, value)]
+        if self.url:
+            values += [value for _, value in parse_qsl(urlsplit(self.url).query)]
+        parts = {part for value in values for part in (value, *re.split(r"[\s=:@]", value)[1:])}
+        return sorted((part for part in parts if len(part) >= 6), key=len, reverse=True)
+
+    def credentials(self) -> list[str]:
+        """The secrets that are so surely credentials that even a tool's result must not carry them."""
+        named = (value for name, value in (self.headers | self.env).items() if _SECRET_NAME.search(name))
+        last_words = (value.rpartition(" ")[2] for value in named)
+        return [word for word in last_words if len(word) >= 12 and not os.path.isabs(word)]
+
+    def _is_secret(self, place: Place, value: str) -> bool:
+        if not value or _ONLY_REFERENCES.fullmatch(value):
+            return False
+        match place:
+            case ("headers" | "env", _):
+                return True
+            case ("args", int(index)):
+                flag = self.args[index - 1] if index and self.args[index - 1].startswith("-") else ""
+                label = re.match(r"[^=:]*[=:]|Bearer ", value)
+                if _SECRET_NAME.search(f"{flag} {value if label else ''}") or flag == "-H":
+                    return True
+                return not os.path.isabs(value) and bool(_SECRET_LOOKING.search(value))
+        return place == ("url",) and bool(_SECRET_LOOKING.search(value))
+
+    def _mapped(self, change: Callable[[Place, str], str]) -> JsonObject:
+        def walk(place: Place, value: Json) -> Json:
+            if isinstance(value, dict):
+                return {name: walk((*place, name), item) for name, item in value.items()}
+            if isinstance(value, list):
+                return [walk((*place, index), item) for index, item in enumerate(value)]
+            return change(place, value)
+
+        mapped: JsonObject = walk((), self.stated())
+        return mapped
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and " " not in url
+    except ValueError:
+        return False

@@ -1,0 +1,124 @@
+"""Which source has which upstream. Changing that is a policy change, so every process sees it at once."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from urllib.parse import urlsplit
+
+from approvals import changes, clock
+from approvals.errors import Invalid, Refused
+from approvals.formats.text import quote
+from approvals.models import Source
+from approvals.models.upstreams import Upstream
+from approvals.upstreams.spec import REFERENCE, STORED, UpstreamSpec
+
+SYNC_TASK = "approvals.sync_upstreams"
+UNREADABLE = "its settings cannot be decrypted with this secret key; set them again"
+
+
+@dataclass(frozen=True)
+class Status:
+    source: str
+    # `unchecked` lasts until the first listing.
+    state: Literal["up", "down", "unchecked"]
+    transport: Literal["http", "stdio", ""]
+    # The URL or command line, without secrets.
+    address: str
+    header_names: list[str]
+    checked_at: datetime | None
+    listed_at: datetime | None
+    error: str
+
+
+def spec_of(row: Upstream) -> UpstreamSpec | None:
+    return None if row.spec is None else UpstreamSpec.model_validate(row.spec)
+
+
+def stored(source: str) -> UpstreamSpec | None:
+    row = Upstream.objects.filter(source__name=source).first()
+    return spec_of(row) if row else None
+
+
+def all_stored() -> Mapping[str, UpstreamSpec]:
+    rows = Upstream.objects.select_related("source")
+    return {row.source.name: spec for row in rows if (spec := spec_of(row))}
+
+
+def completed(source: str, stated: UpstreamSpec, *, from_browser: bool) -> UpstreamSpec:
+    """What would be stored. Raises Invalid if it asks for more than its sender may set."""
+    before = stored(source)
+    spec = stated.with_stored(before)
+    if not from_browser or spec == before:
+        return spec
+    only_there = "can be set only from the server's command line"
+    if spec.command:
+        raise Invalid([(("command",), f"a command {only_there}")])
+    if references := [place for place, value in spec.values().items() if REFERENCE.search(value)]:
+        raise Invalid([(place, f"a reference to the environment {only_there}") for place in references])
+    if before and spec.url != before.url and STORED in stated.values().values():
+        raise Invalid([(("url",), "stored headers are never sent to a new URL; enter them again")])
+    return spec
+
+
+def save(actor: str, source: Source, spec: UpstreamSpec) -> None:
+    with changes.policy_change():
+        before = stored(source.name)
+        if spec == before:
+            return
+        fresh = {"spec": spec.stated(), "checked_at": None, "listed_at": None, "error": "", "due_at": clock.now()}
+        Upstream.objects.update_or_create(source=source, defaults=fresh)
+        kind = "upstream.replaced" if before else "upstream.connected"
+        changes.record(actor, kind, source.name, before=before.shown() if before else None, after=spec.shown())
+
+
+def disconnect(actor: str, source: str) -> None:
+    """Its catalogue, permissions and history stay. The gateway stops offering its tools."""
+    with changes.policy_change():
+        row = get(source)
+        spec = spec_of(row)
+        row.delete()
+        changes.record(actor, "upstream.disconnected", source, before=spec.shown() if spec else None, after=None)
+
+
+def get(source: str) -> Upstream:
+    row = Upstream.objects.select_related("source").filter(source__name=source).first()
+    if row is None:
+        raise Refused(f"There is no source named {quote(source)} with an MCP server.")
+    return row
+
+
+def sync_soon(source: str) -> None:
+    """For when there is reason to think that the last listing is out of date."""
+    now = clock.now()
+    if Upstream.objects.filter(source__name=source, due_at__gt=now).update(due_at=now):
+        changes.nudge(SYNC_TASK)
+
+
+def status(source: str) -> Status | None:
+    """None for a source that has no upstream."""
+    row = Upstream.objects.select_related("source").filter(source__name=source).first()
+    return _status(row) if row else None
+
+
+def statuses() -> dict[str, Status]:
+    return {row.source.name: _status(row) for row in Upstream.objects.select_related("source").order_by("source__name")}
+
+
+def _status(row: Upstream) -> Status:
+    name, times = row.source.name, (row.checked_at, row.listed_at)
+    if (spec := spec_of(row)) is None:
+        return Status(name, "down", "", "", [], *times, UNREADABLE)
+    state: Literal["up", "down", "unchecked"] = "down" if row.error else "up" if row.listed_at else "unchecked"
+    return Status(name, state, "http" if spec.url else "stdio", _address(spec), list(spec.headers), *times, row.error)
+
+
+def _address(spec: UpstreamSpec) -> str:
+    shown = spec.shown()
+    if spec.command:
+        return shlex.join([shown["command"], *shown.get("args", [])])
+    if shown["url"] != STORED:
+        return spec.url
+    parts = urlsplit(REFERENCE.sub("…", spec.url))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/…"
