@@ -1,0 +1,46 @@
+"""The `toolcontrol-client` command. Each subcommand imports only what it needs."""
+
+import argparse
+import os
+import sys
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    if options.command == "hook":
+        from toolcontrol_client import hook
+
+        hook.main(options)
+    elif options.command == "hook-policy":
+        from toolcontrol_client import hook
+
+        sys.stdout.write(hook.policy(os.path.abspath(options.project), options.approver))
+    else:
+        from toolcontrol_client import bridge
+
+        bridge.main(options.url, options.key_file)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="toolcontrol-client", description="Connect a host to a Toolcontrol server.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    server = argparse.ArgumentParser(add_help=False)
+    server.add_argument("--url", help="the server's URL (default: TOOLCONTROL_URL)")
+    server.add_argument("--key-file", help="a file that holds the agent's key (default: the key in TOOLCONTROL_KEY)")
+
+    hook = commands.add_parser("hook", parents=[server], help="answer Claude Code's PreToolUse hook")
+    hook.add_argument("--deadline", type=_seconds, default=55, help="seconds after which to block (default: 55)")
+    hook.add_argument("--gateway", metavar="NAME", help="the MCP server that is Toolcontrol's gateway")
+
+    policy = commands.add_parser("hook-policy", help="print a policy for Claude Code's built-in tools")
+    policy.add_argument("--project", default=".", help="the folder to work in (default: the current one)")
+    policy.add_argument("--approver", action="append", required=True, metavar="EMAIL", help="repeat for several")
+
+    commands.add_parser("bridge", parents=[server], help="serve the MCP gateway over stdio")
+    return parser
+
+
+def _seconds(text: str) -> float:
+    if not 0 < (seconds := float(text)) <= 86400:
+        raise argparse.ArgumentTypeError("must be above 0 and at most 86400 seconds")
+    return seconds

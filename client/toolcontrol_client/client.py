@@ -1,0 +1,182 @@
+"""The client. One object serves threads and event loops; a method that starts with `a` is the awaitable twin."""
+
+import functools
+import secrets
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from os import PathLike
+from typing import Any, Literal, ParamSpec, Self, TypedDict, TypeVar, Unpack, cast
+
+from toolcontrol_client import exact, exchanges, hints
+from toolcontrol_client.connection import Connection
+from toolcontrol_client.decision import Decision, Outcome
+from toolcontrol_client.errors import Blocked
+from toolcontrol_client.exact import JsonObject
+from toolcontrol_client.functions import Function, write_tools
+from toolcontrol_client.providers import ProviderCall
+from toolcontrol_client.running import Running
+from toolcontrol_client.turns import Turn
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Format = Literal["mcp", "openai", "openai-responses", "anthropic", "gemini"]
+
+
+class Facts(TypedDict, total=False):
+    """What the runtime knows about a call. Never fill `on_behalf_of` or `context` from the model's output."""
+
+    on_behalf_of: str
+    context: Mapping[str, Any]
+    justification: str
+
+
+class Question(Facts, total=False):
+    source: str | None
+    call_id: str | None
+    accept_edits: bool
+    attempt: str
+    wait: float
+
+
+class Client:
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        wait: float = 300,
+        timeout: float = 10,
+        retries: int = 3,
+        report_results: bool = True,
+    ) -> None:
+        """`url` and `key` default to TOOLCONTROL_URL and TOOLCONTROL_KEY."""
+        self.wait = wait
+        self._connection = Connection(url, key, timeout)
+        self._retries, self._report_results = retries, report_results
+        self._functions: dict[tuple[str, str], Function] = {}
+        self._facts: ContextVar[Facts] = ContextVar("facts")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def facts(self, **facts: Unpack[Facts]) -> Iterator[None]:
+        """Attach these to every call made in the block, by guarded functions and adapters too."""
+        token = self._facts.set(self.current_facts() | facts)
+        try:
+            yield
+        finally:
+            self._facts.reset(token)
+
+    def current_facts(self) -> Facts:
+        return self._facts.get({})
+
+    def tools(self, format: Format = "mcp") -> list[Any]:
+        """The tools that this agent sees, ready to pass to the provider."""
+        return list(hints.revive(self._connection.run(exchanges.tools(format, self._retries))))
+
+    async def atools(self, format: Format = "mcp") -> list[Any]:
+        return list(hints.revive(await self._connection.arun(exchanges.tools(format, self._retries))))
+
+    def decide(self, call: Any, arguments: Mapping[str, Any] | None = None, **more: Unpack[Question]) -> Decision:
+        """`call` is a provider's tool call, verbatim, or a tool's name. Raises Blocked if there is no decision."""
+        return self._connection.run(self._deciding(call, arguments, more))
+
+    async def adecide(
+        self, call: Any, arguments: Mapping[str, Any] | None = None, **more: Unpack[Question]
+    ) -> Decision:
+        return await self._connection.arun(self._deciding(call, arguments, more))
+
+    def running(self, decision: Decision) -> Running:
+        """`with` or `async with` this around the tool. Set `.result` on what it gives."""
+        return Running(self._connection, decision, self._retries, self._report_results)
+
+    def report(self, call_id: str, status: Outcome, result: object = None) -> None:
+        """Report by hand, for example to settle an `unknown`. `call_id` is a decision's `id`."""
+        self._connection.run(exchanges.report(call_id, status, result, self._retries))
+
+    async def areport(self, call_id: str, status: Outcome, result: object = None) -> None:
+        await self._connection.arun(exchanges.report(call_id, status, result, self._retries))
+
+    def status(self, call_id: str, wait: float = 0) -> str:
+        """Look at a call, waiting while it is pending. This never permits anything."""
+        return self._connection.run(exchanges.observe(call_id, wait, self._retries))
+
+    async def astatus(self, call_id: str, wait: float = 0) -> str:
+        return await self._connection.arun(exchanges.observe(call_id, wait, self._retries))
+
+    def cancel(self, call_id: str) -> None:
+        self._connection.run(exchanges.cancel(call_id, self._retries))
+
+    async def acancel(self, call_id: str) -> None:
+        await self._connection.arun(exchanges.cancel(call_id, self._retries))
+
+    def guard(
+        self, source: str, *, name: str | None = None, ignore: Collection[str] = (), wait: float | None = None
+    ) -> Callable[[Callable[P, R]], Callable[P, R]]:
+        """Make a function ask, wait, run once with the allowed arguments, and report. Else it raises Blocked."""
+        if not isinstance(source, str):
+            raise TypeError('guard needs the name of a source, as in @client.guard("erp").')
+
+        def decorate(call: Callable[P, R]) -> Callable[P, R]:
+            function = Function(call, source, name or call.__name__, ignore, self.wait if wait is None else wait)
+            self._functions[source, function.name] = function
+            question: Question = {"source": source, "accept_edits": True, "wait": function.wait}
+
+            def guarded(*args: Any, **kwargs: Any) -> Any:
+                given = function.given(args, kwargs)
+                decision = self.decide(function.name, given.checked, **question)
+                with self.running(decision) as run:
+                    run.result = function.invoke(decision.exact_arguments, given)
+                return run.result
+
+            async def aguarded(*args: Any, **kwargs: Any) -> Any:
+                given = function.given(args, kwargs)
+                decision = await self.adecide(function.name, given.checked, **question)
+                async with self.running(decision) as run:
+                    run.result = await function.invoke(decision.exact_arguments, given)
+                return run.result
+
+            return cast(Callable[P, R], functools.wraps(call)(aguarded if function.is_async else guarded))
+
+        return decorate
+
+    def run(self, call: Any) -> Any:
+        """Decide a provider's tool call, run its guarded function if allowed, and give the result for the model."""
+        return Turn(self, self._functions.values(), call).run()
+
+    async def arun(self, call: Any) -> Any:
+        return await Turn(self, self._functions.values(), call).arun()
+
+    def write_definitions(self, path: str | PathLike[str], source: str) -> None:
+        """Write the guarded functions of one source as a file for `toolcontrol tools import`."""
+        functions = [function for function in self._functions.values() if function.source == source]
+        if not functions:
+            raise ValueError(f"No function is guarded under the source {source}.")
+        write_tools(path, [function.definition() for function in functions])
+
+    def _deciding(self, call: Any, arguments: Mapping[str, Any] | None, more: Question) -> exchanges.Exchange[Decision]:
+        question: JsonObject = {"attempt": secrets.token_urlsafe(18), **self.current_facts(), **more}
+        wait = question.pop("wait", 0)
+        try:
+            if isinstance(call, str):
+                asked = exact.plain({} if arguments is None else arguments)
+                question |= {"tool": call, "arguments": asked}
+                # Without an id, a request that expired between two polls would be opened anew.
+                if wait > exchanges.LONGEST_POLL and not question.get("call_id"):
+                    question["call_id"] = secrets.token_urlsafe(18)
+            elif arguments is None:
+                verbatim = call if isinstance(call, ProviderCall) else ProviderCall.of(call)
+                question["call"], asked = verbatim.raw, verbatim.arguments
+            else:
+                raise TypeError("A provider's call carries its own arguments.")
+            return exchanges.decide(exact.plain(question), asked, wait, self._retries)
+        except (ValueError, RecursionError) as error:
+            raise Blocked(f"Not run; the call cannot be checked: {error}.") from None

@@ -1,0 +1,90 @@
+"""The server's answer to one call. Every way of running a tool starts from `Decision.allowed`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from toolcontrol_client import exact
+from toolcontrol_client.errors import Denied, Pending, Unavailable
+from toolcontrol_client.exact import JsonObject
+from toolcontrol_client.hints import revive
+
+Outcome = Literal["succeeded", "failed", "unknown"]
+
+_TO_THE_RUNTIME = " Run it with the arguments given here."
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """True only if it is an allow."""
+
+    id: str
+    decision: Literal["allow", "deny", "pending"]
+    reason: str
+    message: str
+    # The whole answer, with fractions as Decimal.
+    body: JsonObject = field(repr=False)
+    # The arguments that were asked about, or None if the model's text could not be read.
+    asked: JsonObject | None = field(repr=False)
+
+    @classmethod
+    def read(cls, body: JsonObject, asked: JsonObject | None, question: JsonObject) -> "Decision":
+        if body.get("decision") not in ("allow", "deny", "pending"):
+            raise Unavailable("the answer holds no known decision.")
+        if not all(isinstance(body.get(key), str) and body[key] for key in ("id", "reason", "message")):
+            raise Unavailable("the answer lacks its id, reason or message.")
+        decision = cls(body["id"], body["decision"], body["reason"], body["message"], body, asked)
+        if decision.allowed:
+            if not isinstance(body.get("arguments"), dict):
+                raise Unavailable("the allow carries no arguments.")
+            if question.get("source") not in (None, body.get("source")):
+                raise Unavailable("the allow is for another source.")
+            if decision.edited and not question.get("accept_edits"):
+                raise Unavailable("the allow is for other arguments.")
+        return decision
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+    @property
+    def allowed(self) -> bool:
+        return self.decision == "allow"
+
+    @property
+    def pending(self) -> bool:
+        return self.decision == "pending"
+
+    @property
+    def exact_arguments(self) -> JsonObject:
+        """What to run, with fractions as Decimal. Raises Denied or Pending unless this is an allow."""
+        if not self.allowed:
+            raise Pending(self) if self.pending else Denied(self)
+        arguments: JsonObject = self.body["arguments"]
+        return arguments
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """As `exact_arguments`, but a fraction is a float whenever a float prints the same number."""
+        arguments: dict[str, Any] = revive(self.exact_arguments)
+        return arguments
+
+    @property
+    def edited(self) -> bool:
+        return self.allowed and not exact.same(self.asked, self.exact_arguments)
+
+    @property
+    def edit_note(self) -> str:
+        """For the model, which would otherwise believe that its own arguments ran."""
+        return self.message.removesuffix(_TO_THE_RUNTIME) if self.edited else ""
+
+    @property
+    def tool_result(self) -> JsonObject | None:
+        """For a provider's call that was not allowed: the result to give the model."""
+        return revive(self.body.get("tool_result"))  # type: ignore[no-any-return]
+
+    @property
+    def earlier_result(self) -> Any:
+        """What this call returned, if it has already run, succeeded and had its result kept. Else None."""
+        match self.reason, self.body.get("outcome"):
+            case "already_allowed", {"status": "succeeded", "result": result}:
+                return revive(result)
+        return None

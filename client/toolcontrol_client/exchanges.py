@@ -1,0 +1,150 @@
+"""What to send, when to send it again, and what an answer means. No I/O, so sync and async callers share it all."""
+
+import math
+import random
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+from urllib.parse import quote, urlencode
+
+import httpx2
+
+from toolcontrol_client import exact
+from toolcontrol_client.decision import Decision, Outcome
+from toolcontrol_client.errors import Blocked, Unavailable
+from toolcontrol_client.exact import JsonObject
+
+# Proxies commonly drop a request that is silent for a minute, so a long wait is made of shorter ones.
+LONGEST_POLL = 50.0
+LONGEST_PAUSE = 30.0
+FIRST_PAUSE = 0.25
+LARGEST_RESULT = 1024 * 1024
+_PASSING = (429, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Send:
+    method: str
+    path: str
+    body: bytes | None = None
+    # Seconds that the server may hold the answer, on top of the time-out.
+    wait: float = 0
+    # Seconds to sleep before sending.
+    after: float = 0
+
+
+T = TypeVar("T")
+Reply = httpx2.Response | httpx2.RequestError
+Exchange = Generator[Send, Reply, T]
+
+
+def decide(question: JsonObject, asked: JsonObject | None, wait: float, retries: int) -> Exchange[Decision]:
+    """Every repeat carries the same question, `attempt` included."""
+    deadline = time.monotonic() + wait
+    held, failures, pause = False, 0, 0.0
+    while True:
+        started = time.monotonic() + pause
+        poll = round(max(0, min(deadline - started, LONGEST_POLL)), 3)
+        reply = yield Send("POST", "decisions", _encode(question | {"wait": poll}), poll, pause)
+        now = time.monotonic()
+        if (needed := _pause_after(reply, failures)) is not None:
+            failures, pause = failures + 1, needed
+            # A held call outlives a restart of the server, and so does the wait for it.
+            if (failures <= retries and pause <= LONGEST_PAUSE) or (held and now + pause < deadline):
+                continue
+        decision = Decision.read(_read(reply), asked, question)
+        if not decision.pending or now >= deadline - 0.01:
+            return decision
+        held, failures, pause = True, 0, max(0, min(started + 1, deadline) - now)
+
+
+def tools(format: str, retries: int) -> Exchange[list[JsonObject]]:
+    body = yield from _request("GET", f"tools?{urlencode({'format': format})}", None, retries)
+    listed = body.get("tools")
+    if not isinstance(listed, list) or not all(isinstance(tool, dict) for tool in listed):
+        raise Unavailable("the answer holds no list of tools.")
+    return listed
+
+
+def report(call: str, status: Outcome, result: object, retries: int) -> Exchange[None]:
+    """A result that cannot be kept is left out, so that the status still arrives."""
+    path = f"decisions/{quote(call, safe='')}/outcome"
+    try:
+        body = exact.dumps({"status": status, "result": result}).encode()
+    except Exception:
+        body = b""
+    if 0 < len(body) <= LARGEST_RESULT:
+        try:
+            yield from _request("POST", path, body, retries)
+            return
+        except Unavailable as error:
+            if error.status not in (400, 413):
+                raise
+    yield from _request("POST", path, _encode({"status": status}), retries)
+
+
+def cancel(call: str, retries: int) -> Exchange[None]:
+    yield from _request("POST", f"decisions/{quote(call, safe='')}/cancel", None, retries)
+
+
+def observe(call: str, wait: float, retries: int) -> Exchange[str]:
+    deadline = time.monotonic() + wait
+    while True:
+        poll = round(max(0, min(deadline - time.monotonic(), LONGEST_POLL)), 3)
+        body = yield from _request("GET", f"decisions/{quote(call, safe='')}?wait={poll}", None, retries, poll)
+        if not isinstance(status := body.get("status"), str):
+            raise Unavailable("the answer holds no status.")
+        if status != "pending" or time.monotonic() >= deadline - 0.01:
+            return status
+
+
+def _request(method: str, path: str, body: bytes | None, retries: int, wait: float = 0) -> Exchange[JsonObject]:
+    failures, pause = 0, 0.0
+    while True:
+        reply = yield Send(method, path, body, wait, pause)
+        needed = _pause_after(reply, failures)
+        if needed is None or needed > LONGEST_PAUSE or failures >= retries:
+            return _read(reply)
+        failures, pause = failures + 1, needed
+
+
+def _pause_after(reply: Reply, failures: int) -> float | None:
+    """How long to hold off before trying again, or None if that would not help."""
+    backoff = min(FIRST_PAUSE * 2.0 ** min(failures, 10), 5) * random.uniform(0.5, 1)
+    if isinstance(reply, httpx2.RequestError):
+        return backoff
+    return max(backoff, _retry_after(reply.headers.get("retry-after", ""))) if reply.status_code in _PASSING else None
+
+
+def _retry_after(header: str) -> float:
+    with suppress(ValueError):
+        return seconds if math.isfinite(seconds := float(header)) else 0
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(header).timestamp() - time.time()
+    return 0
+
+
+def _read(reply: Reply) -> JsonObject:
+    if isinstance(reply, httpx2.RequestError):
+        raise Unavailable(f"{type(reply).__name__}: {str(reply) or 'no answer'}.") from reply
+    try:
+        body = exact.loads(reply.content)
+    except ValueError:
+        body = None
+    if reply.status_code != 200:
+        detail = body.get("detail") if isinstance(body, dict) else None
+        hint = "Redirects are not followed; check the URL." if reply.is_redirect else ""
+        raise Unavailable(f"HTTP {reply.status_code}. {detail or hint}".strip(), reply.status_code)
+    if not isinstance(body, dict):
+        raise Unavailable("the answer is not a JSON object; check the URL.", 200)
+    return body
+
+
+def _encode(body: JsonObject) -> bytes:
+    try:
+        return exact.dumps(body).encode()
+    except ValueError as error:
+        raise Blocked(f"Not run; the call cannot be checked: {error}.") from None

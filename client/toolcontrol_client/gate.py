@@ -1,0 +1,120 @@
+"""What the framework adapters share: which tools to show, and one verdict for each call that never raises."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from toolcontrol_client.client import Client, Question
+from toolcontrol_client.decision import Decision
+from toolcontrol_client.errors import Blocked, Unavailable
+from toolcontrol_client.exact import JsonObject
+from toolcontrol_client.providers import as_text, listed_name
+from toolcontrol_client.running import logger
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The tool does not run, and the model reads `text`."""
+
+    text: str
+    failed: bool = True
+    # If a person is still to decide: what to show whoever holds the paused run.
+    held: JsonObject | None = None
+
+
+@dataclass(frozen=True)
+class Sight:
+    listed: frozenset[str]
+    sources: frozenset[str]
+    unchecked: frozenset[str]
+
+    def __contains__(self, name: str) -> bool:
+        if name in self.unchecked or name in self.listed:
+            return True
+        return any(listed_name(source, name) in self.listed for source in self.sources)
+
+
+class Gate:
+    def __init__(
+        self, client: Client, source: str | None, wait: float | None, pause: bool, unchecked: Collection[str] = ()
+    ) -> None:
+        self.client, self.source, self.pause, self.unchecked = client, source, pause, frozenset(unchecked)
+        self._wait = (0 if pause else client.wait) if wait is None else wait
+        self._last_sight: Sight | None = None
+        self._looking: dict[asyncio.AbstractEventLoop, asyncio.Task[Sight]] = {}
+
+    def sight(self) -> Sight:
+        try:
+            return self._see(self.client.tools())
+        except Unavailable as error:
+            return self._remembered(error)
+
+    async def asight(self) -> Sight:
+        """Callers that ask together share one request."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._looking:
+            self._looking[loop] = loop.create_task(self._look())
+        return await asyncio.shield(self._looking[loop])
+
+    def check(self, name: str, arguments: str | Mapping[str, Any], call_id: str | None) -> Decision | Stop:
+        call, given, question = self._question(name, arguments, call_id)
+        try:
+            return _verdict(self.client.decide(call, given, **question))
+        except Blocked as error:
+            return _blocked(name, error)
+
+    async def acheck(
+        self, name: str, arguments: str | Mapping[str, Any], call_id: str | None, attempt: str | None = None
+    ) -> Decision | Stop:
+        call, given, question = self._question(name, arguments, call_id)
+        if attempt:
+            question["attempt"] = attempt
+        try:
+            return _verdict(await self.client.adecide(call, given, **question))
+        except Blocked as error:
+            return _blocked(name, error)
+
+    def _question(
+        self, name: str, arguments: str | Mapping[str, Any], call_id: str | None
+    ) -> tuple[Any, Mapping[str, Any] | None, Question]:
+        question: Question = {"source": self.source, "accept_edits": True, "wait": self._wait}
+        if isinstance(arguments, str):
+            # The model's own text, so that the server reads every digit and can explain bad JSON.
+            return {"type": "function_call", "name": name, "arguments": arguments, "call_id": call_id}, None, question
+        return name, arguments, question | {"call_id": call_id or None}
+
+    async def _look(self) -> Sight:
+        try:
+            return self._see(await self.client.atools())
+        except Unavailable as error:
+            return self._remembered(error)
+        finally:
+            del self._looking[asyncio.get_running_loop()]
+
+    def _see(self, tools: list[JsonObject]) -> Sight:
+        names = [str(tool.get("name")) for tool in tools]
+        listed = frozenset(name for name in names if self.source in (None, name.partition("__")[0]))
+        self._last_sight = Sight(listed, frozenset(name.partition("__")[0] for name in listed), self.unchecked)
+        return self._last_sight
+
+    def _remembered(self, error: Unavailable) -> Sight:
+        """Showing a tool permits nothing, so an outage need not end a run that has begun."""
+        if self._last_sight is None or error.status == 401:
+            raise error
+        logger.warning("Using the last list of tools. %s", error)
+        return self._last_sight
+
+
+def _verdict(decision: Decision) -> Decision | Stop:
+    if decision.allowed:
+        return decision
+    if (earlier := decision.earlier_result) is not None:
+        return Stop(as_text(earlier), failed=False)
+    about = {key: decision.body.get(key) for key in ("id", "source", "tool", "message", "expires_at")}
+    return Stop(decision.message, held=about if decision.pending else None)
+
+
+def _blocked(name: str, error: Blocked) -> Stop:
+    logger.warning("%r was blocked. %s", name, error)
+    return Stop(str(error))

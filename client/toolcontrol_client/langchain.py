@@ -1,0 +1,118 @@
+"""For LangChain and LangGraph: `create_agent(..., middleware=[Toolcontrol(client, "erp")])`."""
+
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.errors import GraphInterrupt, ParentCommand
+from langgraph.types import Command, interrupt
+
+from toolcontrol_client.client import Client
+from toolcontrol_client.decision import Decision
+from toolcontrol_client.functions import write_tools
+from toolcontrol_client.gate import Gate, Sight, Stop
+from toolcontrol_client.running import Running
+
+__all__ = ["Toolcontrol", "write_definitions"]
+
+Result = ToolMessage | Command[Any]
+
+
+class Toolcontrol(AgentMiddleware[Any, Any, Any]):
+    """List it last, so that it judges what other middleware has made of a call.
+
+    With `pause`, a held call interrupts the graph instead of waiting. Tools named in `unchecked` are left alone.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        source: str | None,
+        *,
+        wait: float | None = None,
+        pause: bool = False,
+        unchecked: Collection[str] = (),
+    ) -> None:
+        super().__init__()
+        self._gate = Gate(client, source, wait, pause, unchecked)
+
+    def visible(self, tools: Iterable[BaseTool]) -> list[BaseTool]:
+        """For a graph of your own: the tools to bind to the model."""
+        sight = self._gate.sight()
+        return [tool for tool in tools if tool.name in sight]
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(_narrowed(request, self._gate.sight()))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        return await handler(_narrowed(request, await self._gate.asight()))
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
+        call = request.tool_call
+        if call["name"] in self._gate.unchecked:
+            return handler(request)
+        verdict = self._gate.check(call["name"], call["args"], call["id"])
+        if isinstance(verdict, Stop):
+            return self._stop(request, verdict)
+        with self._gate.client.running(verdict) as run, _control_flow(run):
+            return _finish(run, verdict, handler(request.override(tool_call={**call, "args": run.arguments})))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        call = request.tool_call
+        if call["name"] in self._gate.unchecked:
+            return await handler(request)
+        verdict = await self._gate.acheck(call["name"], call["args"], call["id"])
+        if isinstance(verdict, Stop):
+            return self._stop(request, verdict)
+        async with self._gate.client.running(verdict) as run:
+            with _control_flow(run):
+                return _finish(run, verdict, await handler(request.override(tool_call={**call, "args": run.arguments})))
+
+    def _stop(self, request: ToolCallRequest, stop: Stop) -> ToolMessage:
+        # A resume value approves nothing. interrupt() hands back each one that was given, and then raises.
+        while stop.held and self._gate.pause:
+            interrupt(stop.held)
+        call, status = request.tool_call, "error" if stop.failed else "success"
+        return ToolMessage(stop.text, name=call["name"], tool_call_id=call["id"], status=status)
+
+
+def write_definitions(path: str | PathLike[str], tools: Iterable[BaseTool | Callable[..., Any]]) -> None:
+    """Write the tools as a file for `toolcontrol tools import`."""
+    write_tools(path, [convert_to_openai_tool(tool) for tool in tools])
+
+
+def _narrowed(request: ModelRequest[Any], sight: Sight) -> ModelRequest[Any]:
+    # A dict is a tool that runs at the provider, out of any middleware's reach.
+    return request.override(tools=[tool for tool in request.tools if isinstance(tool, dict) or tool.name in sight])
+
+
+@contextmanager
+def _control_flow(run: Running) -> Iterator[None]:
+    """LangGraph steers with exceptions, which are not failures."""
+    try:
+        yield
+    except (GraphInterrupt, ParentCommand) as signal:
+        run.status = "unknown" if isinstance(signal, GraphInterrupt) else "succeeded"
+        raise
+
+
+def _finish(run: Running, decision: Decision, result: Result) -> Result:
+    if not isinstance(result, ToolMessage):
+        return result
+    run.result, run.status = result.content, "failed" if result.status == "error" else "succeeded"
+    if not (note := decision.edit_note):
+        return result
+    content = result.content
+    noted = f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]
+    return result.model_copy(update={"content": noted})

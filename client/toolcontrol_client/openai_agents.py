@@ -1,0 +1,147 @@
+"""For the OpenAI Agents SDK: `Agent(tools=guard(client, "erp", [...]))`."""
+
+import copy
+import inspect
+import json
+import secrets
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from agents import (
+    AgentBase,
+    FunctionTool,
+    RunContextWrapper,
+    Tool,
+    ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
+)
+from agents.tool import maybe_invoke_function_tool_failure_error_function, set_function_tool_failure_error_function
+from agents.tool_context import ToolContext
+
+from toolcontrol_client import exact
+from toolcontrol_client.client import Client
+from toolcontrol_client.decision import Decision
+from toolcontrol_client.functions import write_tools
+from toolcontrol_client.gate import Gate, Stop
+
+__all__ = ["guard", "write_definitions"]
+
+# Seconds for which the answer to "must this pause?" also answers "may this run?", and for which its attempt lasts.
+_FRESH, _ATTEMPT_LASTS = 2, 600
+
+
+def guard(
+    client: Client, source: str | None, tools: Iterable[Tool], *, wait: float | None = None, pause: bool = False
+) -> list[Tool]:
+    """Copies of the tools that ask first. With `pause`, a held call interrupts the run instead of waiting."""
+    gate = Gate(client, source, wait, pause)
+    return [_Guarded(gate, _function_tool(tool)).outer for tool in tools]
+
+
+def write_definitions(path: str | PathLike[str], tools: Iterable[Tool]) -> None:
+    """Write the tools as a file for `toolcontrol tools import`."""
+    write_tools(
+        path,
+        [
+            {"name": tool.qualified_name, "description": tool.description, "inputSchema": tool.params_json_schema}
+            for tool in map(_function_tool, tools)
+        ],
+    )
+
+
+@dataclass(frozen=True)
+class _Early:
+    verdict: Decision | Stop
+    attempt: str
+    at: float
+
+
+class _Guarded:
+    """Decides in an input guardrail, which is outside the tool's time-out, and applies the allow on invocation."""
+
+    def __init__(self, gate: Gate, tool: FunctionTool) -> None:
+        self._gate, self._tool, self._name = gate, tool, tool.qualified_name
+        # The SDK turns an exception into text. This copy lets it through, so that it is reported as a failure.
+        self._raising = set_function_tool_failure_error_function(copy.copy(tool), None)
+        self._early: dict[str, _Early] = {}
+        self._allows: WeakKeyDictionary[ToolContext[Any], Decision] = WeakKeyDictionary()
+        self.outer = copy.copy(tool)
+        self.outer.is_enabled = self._is_enabled
+        self.outer.on_invoke_tool = self._invoke
+        own = tool.tool_input_guardrails or []
+        self.outer.tool_input_guardrails = [*own, ToolInputGuardrail(self._guardrail, name="toolcontrol")]
+        if gate.pause:
+            self.outer.needs_approval = self._needs_approval
+
+    async def _is_enabled(self, context: RunContextWrapper[Any], agent: AgentBase[Any]) -> bool:
+        return self._name in await self._gate.asight() and await _setting(self._tool.is_enabled, context, agent)
+
+    async def _needs_approval(self, context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str) -> bool:
+        if await _setting(self._tool.needs_approval, context, arguments, call_id):
+            return True
+        text, attempt = json.dumps(arguments), secrets.token_urlsafe(18)
+        verdict = await self._gate.acheck(self._name, text, call_id, attempt)
+        if isinstance(verdict, Stop) and verdict.held:
+            return True
+        now = time.monotonic()
+        for key, early in list(self._early.items()):
+            if now - early.at > _ATTEMPT_LASTS:
+                self._early.pop(key, None)
+        self._early[self._key(call_id, text)] = _Early(verdict, attempt, now)
+        return False
+
+    async def _guardrail(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        verdict = await self._check(data.context, data.context.tool_arguments)
+        if isinstance(verdict, Stop):
+            return ToolGuardrailFunctionOutput.reject_content(verdict.text)
+        self._allows[data.context] = verdict
+        return ToolGuardrailFunctionOutput.allow()
+
+    async def _check(self, context: ToolContext[Any], text: str) -> Decision | Stop:
+        if self._gate.pause:
+            # The SDK shows `needs_approval` only parsed arguments, and both questions must be the same.
+            with suppress(ValueError):
+                text = json.dumps(json.loads(text))
+        early = self._early.pop(self._key(context.tool_call_id, text), None)
+        if early and time.monotonic() - early.at < _FRESH:
+            return early.verdict
+        return await self._gate.acheck(self._name, text, context.tool_call_id, early.attempt if early else None)
+
+    async def _invoke(self, context: ToolContext[Any], text: str) -> Any:
+        # Whoever invokes the tool without its guardrails is checked here.
+        verdict = self._allows.pop(context, None) or await self._check(context, text)
+        if isinstance(verdict, Stop):
+            return verdict.text
+        context.tool_arguments = allowed = exact.dumps(exact.quote_long_numbers(verdict.exact_arguments))
+        try:
+            async with self._gate.client.running(verdict) as run:
+                run.result = await self._raising.on_invoke_tool(context, allowed)
+        except Exception as error:
+            told = await maybe_invoke_function_tool_failure_error_function(
+                function_tool=self._tool, context=context, error=error
+            )
+            if told is None:
+                raise
+            return told
+        is_text = isinstance(run.result, str | dict | int | float | None) and self._tool.output_json_schema is None
+        return f"{run.result}\n\n{verdict.edit_note}" if verdict.edited and is_text else run.result
+
+    def _key(self, call_id: str, text: str) -> str:
+        return repr((call_id, text, self._gate.client.current_facts()))
+
+
+async def _setting(setting: Any, *args: Any) -> bool:
+    value = setting(*args) if callable(setting) else setting
+    return bool(await value if inspect.isawaitable(value) else value)
+
+
+def _function_tool(tool: Tool) -> FunctionTool:
+    if not isinstance(tool, FunctionTool):
+        raise TypeError(f"Only function tools can be guarded, and this is a {type(tool).__name__}.")
+    return tool

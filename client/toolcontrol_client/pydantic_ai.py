@@ -1,0 +1,98 @@
+"""For Pydantic AI: `Agent(..., capabilities=[Toolcontrol(client, "erp")])`."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
+from typing import Any
+
+from pydantic_ai import ApprovalRequired, CallDeferred, RunContext, Tool, ToolDefinition, ToolFailed
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.messages import ToolCallPart, ToolReturn
+
+from toolcontrol_client import exact
+from toolcontrol_client.client import Client
+from toolcontrol_client.functions import write_tools
+from toolcontrol_client.gate import Gate, Stop
+
+__all__ = ["Toolcontrol", "write_definitions"]
+
+
+@dataclass
+class Toolcontrol(AbstractCapability[Any]):
+    """With `pause`, a held call ends the run with DeferredToolRequests. Tools named in `unchecked` are left alone."""
+
+    client: Client
+    source: str | None
+    _: KW_ONLY
+    wait: float | None = None
+    pause: bool = False
+    unchecked: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        self._gate = Gate(self.client, self.source, self.wait, self.pause, self.unchecked)
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """It holds a key, so it has no place in an agent's spec."""
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="innermost")
+
+    async def prepare_tools(self, ctx: RunContext[Any], tool_defs: list[ToolDefinition]) -> list[ToolDefinition]:
+        sight = await self._gate.asight()
+        return [tool for tool in tool_defs if tool.name in sight]
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: Callable[[dict[str, Any]], Awaitable[Any]],
+    ) -> Any:
+        if call.tool_name in self._gate.unchecked:
+            return await handler(args)
+        # Asked on every resume too: `ctx.tool_call_approved` is only the caller's word.
+        verdict = await self._gate.acheck(call.tool_name, call.args or {}, call.tool_call_id)
+        if isinstance(verdict, Stop):
+            if verdict.held and self.pause:
+                raise ApprovalRequired(metadata=verdict.held)
+            if verdict.failed:
+                raise ToolFailed(verdict.text)
+            return verdict.text
+        async with self.client.running(verdict) as run:
+            allowed = exact.quote_long_numbers(verdict.exact_arguments)
+            try:
+                if not exact.same(allowed, verdict.asked):
+                    args = await _validated(ctx, call.tool_name, exact.dumps(allowed))
+                result = await handler(args)
+            except (ApprovalRequired, CallDeferred):
+                run.status = "unknown"
+                raise
+            run.result = result.return_value if isinstance(result, ToolReturn) else result
+        if not verdict.edited or isinstance(result, ToolReturn):
+            return result
+        note = verdict.edit_note
+        return f"{result}\n\n{note}" if isinstance(result, str) else ToolReturn(result, content=note)
+
+
+def write_definitions(path: str | PathLike[str], tools: Iterable[Tool[Any] | Callable[..., Any]]) -> None:
+    """Write the tools as a file for `toolcontrol tools import`."""
+    described = [(tool if isinstance(tool, Tool) else Tool(tool)).tool_def for tool in tools]
+    write_tools(
+        path,
+        [{"name": d.name, "description": d.description, "inputSchema": d.parameters_json_schema} for d in described],
+    )
+
+
+async def _validated(ctx: RunContext[Any], name: str, text: str) -> dict[str, Any]:
+    """Arguments that the model did not write pass the same validators as those that it did."""
+    if ctx.tool_manager is None or ctx.tool_manager.tools is None:
+        raise ToolFailed("Not run; the allowed arguments could not be applied.")
+    tool = ctx.tool_manager.tools[name]
+    args: dict[str, Any] = tool.args_validator.validate_json(text, context=ctx.validation_context)
+    if tool.args_validator_func and inspect.isawaitable(checked := tool.args_validator_func(ctx, **args)):
+        await checked
+    return args
