@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 
+from django.db import OperationalError
+
 from approvals.api import routes
 from approvals.api.http import HttpError, Receive, Request, Scope, Send, respond, respond_with_problem
 from approvals.api.openapi import openapi
@@ -48,7 +50,11 @@ def as_http_error(error: Exception) -> HttpError:
             return HttpError(409, str(error))
         case CallerGone():
             return HttpError(408, "The connection was closed before there was an answer.")
-    logger.error("A request could not be answered.", exc_info=error)
+        case OperationalError():
+            # An outage fails every request in the same way, and a traceback for each would bury the log.
+            logger.error("The database could not be used: %s", error)
+        case _:
+            logger.error("A request could not be answered.", exc_info=error)
     return HttpError(503, "This could not be recorded, so nothing is allowed. Try again.", ((b"retry-after", b"1"),))
 
 

@@ -4,16 +4,17 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from approvals.calls.outcomes import Outcome
 from approvals.engine.actions import Action
 from approvals.engine.decide import Decision
+from approvals.engine.fields import without_nul
 
 MAX_WAIT = 300
-NO_NUL = r"^[^\x00]*$"
+NO_NUL = AfterValidator(without_nul)
 
-Name = Annotated[str, Field(min_length=1, max_length=512, pattern=NO_NUL)]
+Name = Annotated[str, Field(min_length=1, max_length=512), NO_NUL]
 Seconds = Annotated[
     float, Field(ge=0, le=MAX_WAIT), BeforeValidator(lambda value: float(value) if type(value) is Decimal else value)
 ]
@@ -34,9 +35,9 @@ class DecisionRequest(Incoming):
     call_id: Name | None = Field(None, description="The runtime's id for this call. Send it again with each repeat.")
     call: dict[str, Any] | None = Field(None, description="An OpenAI, Anthropic or Gemini tool call, verbatim.")
     attempt: Name | None = Field(None, description="Random for each execution, so a lost allow can be fetched again.")
-    on_behalf_of: Annotated[str, Field(max_length=512, pattern=NO_NUL)] | None = None
+    on_behalf_of: Annotated[str, Field(max_length=512), NO_NUL] | None = None
     context: dict[str, Any] | None = Field(None, description="Facts from the runtime, never from the model.")
-    justification: Annotated[str, Field(max_length=20_000, pattern=NO_NUL)] | None = None
+    justification: Annotated[str, Field(max_length=20_000), NO_NUL] | None = None
     accept_edits: bool | None = Field(None, description="Whether an approver may change the arguments.")
     wait: Seconds | None = Field(None, description="Seconds to keep a pending answer open.")
 

@@ -126,6 +126,7 @@ class _OrmWriter:
 
 # Aliases go in sorted, since two batches that took them in opposite orders would deadlock.
 _PREPARE = """
+SET default_transaction_isolation = 'read committed';
 SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
 PREPARE record_calls(json) AS
 WITH batch AS (

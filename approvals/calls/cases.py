@@ -166,8 +166,9 @@ class Case:
         self.context = secrets.hide(self.context, names, key, self.hidden)
 
     def _without_secrets(self, text: str) -> str:
-        for secret in self.hidden.values() if text else ():
-            for value in secrets.texts_in(secret):
+        if text and self.hidden:
+            # Longest first, since hiding a secret that is part of another would leave the rest of that one.
+            for value in sorted(set(secrets.texts_in(self.hidden)), key=len, reverse=True):
                 text = text.replace(value, "[hidden]")
         return text
 

@@ -1,11 +1,12 @@
 """The one decision function: a question and all its history, in one transaction under the agent's lock."""
 
 from collections.abc import Callable
+from copy import deepcopy
 
 from django.db import IntegrityError
 
 from approvals import changes, clock
-from approvals.calls import holding
+from approvals.calls import grants, holding
 from approvals.calls.cases import ATTEMPT_LASTS, Answer, Case, Question, binds, joined
 from approvals.calls.history import History
 from approvals.calls.locks import lock_agent, lock_fingerprint
@@ -16,7 +17,7 @@ from approvals.engine.actions import in_order
 from approvals.engine.decide import Facts, Verdict, rejection_notes
 from approvals.engine.notes import Note
 from approvals.formats import differences
-from approvals.formats.codec import JsonObject
+from approvals.formats.codec import Json, JsonObject
 from approvals.models import Call
 from approvals.policy import snapshot
 
@@ -43,12 +44,11 @@ def _decide(question: Question, resumes: str | None, gone: Callable[[], bool]) -
         call = history.repeated(resumes)
         if call is None:
             return _afresh(case, history)
-        if history.name(call, binding=True):
+        # While a waiter slept, its call_id may have come to name a newer call, which must keep it.
+        if not resumes and history.name(call, binding=True):
             changes.record(_actor(case), "call.joined", call=call, call_id=question.call_id)
         if call.is_open:
             return _open_again(case, history, call, gone)
-        if call.status == "denied" and not resumes:
-            return _afresh(case, history)
         answer = _allowed_again(case, call) if call.status == "allowed" else _closed(call)
         changes.record(_actor(case), "call.repeated", call=call, answer=answer.decision, reason=answer.reason)
         return answer
@@ -62,6 +62,7 @@ def _afresh(case: Case, history: History) -> Answer:
     history.name(call, binding=binds(verdict))
     answer = case.answer(row, verdict)
     if held:
+        grants.end_void(case.snapshot.policy, case.agent.id)
         answer.expires_at = holding.hold_call(call, case.snapshot.policy).expires_at
     return answer
 
@@ -127,11 +128,20 @@ def _allow(call: Call, verdict: Verdict, reason: str, arguments: JsonObject) -> 
 
 
 def _to_run(case: Case, call: Call) -> JsonObject:
-    """Secrets are never stored, so an edit gets them back from the request that claims it."""
+    """Secrets are never stored, so an edit gets them back from the same places in the request that claims it."""
+    asked = case.question.call.arguments
     if call.edited_arguments is None:
-        return case.question.call.arguments
-    restored: JsonObject = secrets.restore(call.edited_arguments, case.hidden)
+        return asked
+    restored: JsonObject = deepcopy(call.edited_arguments)
+    for *parents, last in secrets.markers_in(restored):
+        _at(restored, parents)[last] = _at(asked, parents)[last]
     return restored
+
+
+def _at(value: Json, path: list[str | int]) -> Json:
+    for step in path:
+        value = value[step]
+    return value
 
 
 def _actor(case: Case) -> str:

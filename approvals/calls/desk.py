@@ -55,7 +55,7 @@ class Desk:
         now = time.monotonic()
         if now - self._key_used_at.get(credential.key_id, -KEY_USE_INTERVAL) >= KEY_USE_INTERVAL:
             self._key_used_at[credential.key_id] = now
-            task = asyncio.create_task(threads.in_thread(_note_use, credential.key_id))
+            task = asyncio.create_task(_note_use(credential.key_id))
             self._background.add(task)
             task.add_done_callback(self._background.discard)
         return agent
@@ -146,16 +146,19 @@ def _plain_row(case: Case) -> dict[str, Any] | None:
 def _change_detector(question: Question, before: Snapshot) -> Callable[[Snapshot], bool]:
     """Spares most waiters a transaction each time that policy changes."""
 
-    def summary(current: Snapshot) -> object:
+    def summary(current: Snapshot) -> tuple[str, object]:
         try:
-            verdict = Case(current, question).verdict
+            case = Case(current, question)
         except UnknownKey:
-            return None
-        return verdict.decision, verdict.reason
+            return "deny", None
+        tool = case.verdict.tool
+        limits = case.agent.access(tool.source, tool.name).limits if tool else ()
+        return case.verdict.decision, [limit.spec for limit in limits]
 
-    return lambda new: new is not before and summary(new) != summary(before)
+    # `before` can be older than the policy that held the call, so a denial always counts as news.
+    return lambda new: new is not before and ((now := summary(new))[0] == "deny" or now != summary(before))
 
 
-def _note_use(key_id: int) -> None:
+async def _note_use(key_id: int) -> None:
     with suppress(DatabaseError):
-        Key.objects.filter(pk=key_id).update(last_used_at=clock.now())
+        await threads.in_thread(lambda: Key.objects.filter(pk=key_id).update(last_used_at=clock.now()))

@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from approvals import changes, clock
+from approvals.calls import waking
 from approvals.calls.cases import Case
 from approvals.calls.locks import lock_agent
 from approvals.calls.standing import Standing
@@ -11,7 +12,9 @@ from approvals.engine.groups import panels
 from approvals.engine.policy import Agent, Policy
 from approvals.engine.tools import Tool
 from approvals.formats import codec
-from approvals.models import Grant, Vote
+from approvals.models import Call, Grant, Vote
+from approvals.models.calls import OPEN
+from approvals.policy import snapshot
 
 
 def give_if_agreed(standing: Standing, votes: list[Vote], actor: str) -> None:
@@ -36,6 +39,11 @@ def give_if_agreed(standing: Standing, votes: list[Vote], actor: str) -> None:
     Grant.objects.update_or_create(hold=hold, defaults=columns)
     scope = Vote.Scope.CALL if exact else Vote.Scope.TOOL
     changes.record(actor, "grant.given", standing.agent.name, call=hold.call, scope=scope, until=expires_at.isoformat())
+    # Other calls that wait may be covered by it.
+    if not exact:
+        open_calls = Call.objects.filter(agent_id=standing.agent.id, tool_id=standing.tool.id, status__in=OPEN)
+        for call_id in open_calls.filter(status="pending").values_list("uuid", flat=True):
+            waking.announce(str(call_id))
 
 
 def terms(agent: Agent, tool: Tool) -> str:
@@ -69,5 +77,30 @@ def covers(case: Case, tool: Tool) -> bool:
 def end_grant(actor: str, grant: Grant) -> None:
     with changes.recording():
         lock_agent(grant.agent_id)
-        if running().filter(pk=grant.pk).update(ended_at=clock.now()):
-            changes.record(actor, "grant.ended", grant.agent.name, call=grant.hold.call)
+        _end(actor, grant)
+
+
+def end_void(policy: Policy, agent_id: int) -> None:
+    """Changing a tool, group or rule back must not revive a grant. Callers hold the agent's lock."""
+    for grant in running().filter(agent_id=agent_id).select_related("agent"):
+        if _is_void(grant, policy):
+            _end(changes.SYSTEM, grant)
+
+
+def sweep() -> None:
+    policy = snapshot.current().policy
+    for agent_id in {grant.agent_id for grant in running().select_related("agent") if _is_void(grant, policy)}:
+        with changes.recording():
+            current = snapshot.current()
+            lock_agent(agent_id)
+            end_void(current.policy, agent_id)
+
+
+def _is_void(grant: Grant, policy: Policy) -> bool:
+    agent, tool = policy.agents.get(grant.agent.name), policy.catalogue.by_id.get(grant.tool_id)
+    return agent is None or tool is None or grant.terms != terms(agent, tool)
+
+
+def _end(actor: str, grant: Grant) -> None:
+    if running().filter(pk=grant.pk).update(ended_at=clock.now()):
+        changes.record(actor, "grant.ended", grant.agent.name, call=grant.hold.call)

@@ -86,13 +86,16 @@ class History:
                 raise Conflict("This call was held for another tool of the same name.")
             if not resumes and call.fingerprint != case.fingerprint:
                 raise Conflict("This call_id was held with another context, on_behalf_of or accept_edits.")
-        return call if resumes or (alias and alias.binding) else None
+        # A request that policy closed is like any denied call: its repeat is new, and may join another request.
+        return call if resumes or (alias and alias.binding and call.status != "denied") else None
 
     def _identical(self) -> QuerySet[Call]:
         case, tool = self.case, self.case.verdict.tool
         calls = Call.objects.filter(fingerprint=case.fingerprint)
+        if tool:
+            return calls.filter(tool_id=tool.id)
         # A bare name stops fitting when its permission is removed, and that denial must close its request too.
-        return calls.filter(tool_id=tool.id) if tool else calls.filter(asked_as=case.question.call.name)
+        return calls.none() if case.question.call.source else calls.filter(asked_as=case.question.call.name)
 
     def _watched(self) -> QuerySet[Call]:
         return self._identical().filter(watch_until__gt=clock.now())

@@ -1,12 +1,14 @@
 """How the event loop reaches the database: Django's on a few threads, and PostgreSQL's own protocol directly."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import psycopg
-from django.db import connection
+from django.db import OperationalError, connection
+from psycopg_pool import PoolTimeout
 
 Result = TypeVar("Result")
 
@@ -14,12 +16,23 @@ Result = TypeVar("Result")
 _WORKERS = ThreadPoolExecutor(6, thread_name_prefix="decisions")
 # For shared commits and snapshots, which must not queue behind slower work.
 EXPRESS = ThreadPoolExecutor(1, thread_name_prefix="express")
+_unreachable_at = float("-inf")
 
 
 async def in_thread(function: Callable[..., Result], *arguments: Any, on: Executor = _WORKERS) -> Result:
+    queued_at = time.monotonic()
+
     def run() -> Result:
+        global _unreachable_at
+        # In an outage, each queued job would otherwise wait out the pool's whole time-out in its turn.
+        if _unreachable_at > queued_at:
+            raise OperationalError("No database connection came free while this was queued.")
         try:
             return function(*arguments)
+        except OperationalError as error:
+            if isinstance(error.__cause__, PoolTimeout):
+                _unreachable_at = time.monotonic()
+            raise
         finally:
             # Back to the pool. A SQLite connection is cheaper to keep.
             if on_postgresql() or connection.errors_occurred:

@@ -131,5 +131,5 @@ def _edit(standing: Standing, person: Person, arguments: JsonObject) -> None:
     changes.record(person.email, "call.edited", call=call, before=call.final_arguments, after=arguments)
     call.edited_arguments = None if codec.canonical(arguments) == codec.canonical(call.arguments) else arguments
     call.save(update_fields=["edited_arguments"])
-    hold.version, hold.actions = hold.version + 1, joined(edit.actions)
+    hold.version, hold.actions = hold.version + 1, joined(edit.actions) or hold.actions
     hold.save()

@@ -22,6 +22,10 @@ class _Waiter:
     affected: Callable[[Snapshot], bool]
     checked_revision: int | None = None
 
+    def is_affected(self, current: Snapshot) -> bool:
+        unchecked, self.checked_revision = self.checked_revision != current.revision, current.revision
+        return unchecked and self.affected(current)
+
     def wake(self) -> None:
         if not self.woken.done():
             self.woken.set_result(None)
@@ -107,18 +111,18 @@ class Waiters:
             await self._check(arrivals)
 
     async def _check(self, call_ids: Collection[str]) -> None:
+        waiting = {waiter: call_id for call_id in call_ids for waiter in self._waiters.get(call_id, ())}
         try:
-            current, pending = await threads.in_thread(_look, call_ids)
+            due = await threads.in_thread(_due, waiting)
         except Exception as error:
             logger.warning("Could not check on waiting calls (%s).", type(error).__name__)
             return
-        for call_id in call_ids:
-            for waiter in self._waiters.get(call_id, ()):
-                unchecked, waiter.checked_revision = waiter.checked_revision != current.revision, current.revision
-                if call_id not in pending or (unchecked and waiter.affected(current)):
-                    waiter.wake()
+        for waiter in due:
+            waiter.wake()
 
 
-def _look(call_ids: Collection[str]) -> tuple[Snapshot, set[str]]:
-    pending = Call.objects.filter(uuid__in=call_ids, status="pending").values_list("uuid", flat=True)
-    return snapshot.current(), set(map(str, pending))
+def _due(waiting: dict[_Waiter, str]) -> list[_Waiter]:
+    """On a thread, since judging a large call or a SQL statement again would hold up the event loop."""
+    calls = Call.objects.filter(uuid__in=set(waiting.values()), status="pending")
+    pending, current = set(map(str, calls.values_list("uuid", flat=True))), snapshot.current()
+    return [waiter for waiter, call_id in waiting.items() if call_id not in pending or waiter.is_affected(current)]
