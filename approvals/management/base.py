@@ -1,6 +1,7 @@
 """What the commands share: a database that is ready, an actor, and errors without tracebacks."""
 
 import getpass
+import io
 import os
 import re
 import sys
@@ -32,6 +33,9 @@ class Command(BaseCommand):
         options["run"](**options)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # An export must read back the same whatever the locale was.
+            sys.stdout.reconfigure(encoding="utf-8")
         try:
             _check_text(options.values())
             prepare_database()

@@ -1,6 +1,9 @@
+import io
 import json
+from contextlib import redirect_stdout
 
 import pytest
+from django.core.management import call_command
 
 from approvals.formats.credentials import token_digest
 from approvals.models import Event, Key
@@ -70,3 +73,10 @@ def test_a_name_that_fits_nothing_is_refused_in_plain_text(shell, command, argum
 def test_a_folder_or_a_missing_file_is_refused(shell, command):
     assert "Is a directory" in shell.fails(*command.split(), shell.folder)
     assert shell.fails(*command.split(), shell.folder / "gone") == "cannot read gone: No such file or directory"
+
+
+def test_an_export_is_utf_8_in_any_locale(shell):
+    shell.apply("agents: {bot: {description: Año}}")
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)) as out:
+        call_command("policy", "export")
+    assert "Año".encode() in out.buffer.getvalue()
