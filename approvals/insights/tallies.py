@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import accumulate
 from typing import NamedTuple
 
-from django.db.models import Max, OuterRef, Q, Subquery, Sum
+from django.db.models import Max, Min, OuterRef, Q, Subquery, Sum
 
 from approvals import clock
 from approvals.audit.reading import one_view
@@ -55,11 +55,13 @@ class TimeToDecision:
 
 
 class Use(NamedTuple):
-    day: int
     tool_id: int
     actions: frozenset[str]
     reason: str
     calls: int
+    # Counted from 1970.
+    first_day: int
+    last_day: int
 
 
 def decisions_by_day(days: int, zone: tzinfo, agent_id: int | None = None) -> list[DayCount]:
@@ -133,17 +135,22 @@ def last_calls() -> dict[int, datetime]:
     return {pk: at for pk, at in Agent.objects.annotate(at=Subquery(latest)).values_list("pk", "at") if at}
 
 
-def uses(agent_id: int, since: datetime) -> list[Use] | None:
-    """What one agent tried, from the start of the UTC day of `since`. None if the tallies are too far behind to say."""
+def uses(agent_id: int, since: datetime) -> list[Use]:
+    """What one agent tried, from the start of the UTC day of `since`. Nothing if the tallies are too far behind to say."""
     start = floor(since, DAY)
     with one_view():
         stored = UseTally.objects.filter(agent_id=agent_id, start__gte=start)
-        rows = list(stored.values_list("start", "tool_id", "actions", "reason", "count"))
+        rows = list(
+            stored.values_list("tool_id", "actions", "reason").annotate(Sum("count"), Min("start"), Max("start"))
+        )
         tail = rolling.seen(Call.objects.filter(pk__gt=rolling.mark().call, agent_id=agent_id), 10 * TAIL)
     if len(tail) == 10 * TAIL:
-        return None
-    rows += [(c.at // DAY * DAY, c.tool_id, c.actions, c.reason, 1) for c in tail if c.tool_id and c.at >= start]
-    return [Use(day, tool, frozenset(filter(None, done.split(","))), why, n) for day, tool, done, why, n in rows]
+        return []
+    rows += [(c.tool_id, c.actions, c.reason, 1, c.at, c.at) for c in tail if c.tool_id and c.at >= start]
+    return [
+        Use(tool, frozenset(done.split(",")) - {""}, reason, int(count), first // DAY, last // DAY)
+        for tool, done, reason, count, first, last in rows
+    ]
 
 
 def _tail() -> list[Seen]:

@@ -1,0 +1,44 @@
+"""What an agent's tools take up in a model's context."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from approvals.engine import sight
+from approvals.engine.policy import Agent, Policy
+from approvals.engine.tools import Tool
+
+
+@dataclass(frozen=True)
+class SourceCost:
+    source: str
+    tools: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class ContextCost:
+    # The dearest first.
+    sources: tuple[SourceCost, ...]
+    tools: int
+    tokens: int
+    budget: int | None
+
+    @property
+    def over_budget(self) -> bool:
+        return self.budget is not None and self.tokens > self.budget
+
+
+def listed_tools(policy: Policy, agent: Agent) -> list[Tool]:
+    """As when the agent is running: a pause does not make its tools any cheaper."""
+    return list(
+        sight.seen_tools(replace(policy, stopped=False), replace(agent, paused=False) if agent.paused else agent)
+    )
+
+
+def context_cost(policy: Policy, agent: Agent) -> ContextCost:
+    tools, tokens = Counter[str](), Counter[str]()
+    for tool in listed_tools(policy, agent):
+        tools[tool.source] += 1
+        tokens[tool.source] += tool.tokens
+    sources = tuple(SourceCost(source, tools[source], cost) for source, cost in tokens.most_common())
+    return ContextCost(sources, tools.total(), tokens.total(), agent.spec.token_budget)
