@@ -177,6 +177,7 @@ class Migration(migrations.Migration):
                 ("language", models.CharField(blank=True, max_length=10, verbose_name="language")),
                 ("time_zone", models.CharField(blank=True, max_length=64, verbose_name="time zone")),
                 ("created_at", models.DateTimeField(default=approvals.clock.now)),
+                ("sign_in_version", models.PositiveIntegerField(default=0)),
             ],
             options={
                 "constraints": [
@@ -331,6 +332,30 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="events",
                         to="approvals.call",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                (
+                    "level",
+                    models.CharField(
+                        choices=[("admin", "Admin"), ("auditor", "Auditor"), ("approver", "Approver")], max_length=10
+                    ),
+                ),
+                ("invited_by", models.TextField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "person",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="invitation",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
