@@ -1,3 +1,4 @@
+import secrets
 import shlex
 import sys
 from typing import Any
@@ -7,10 +8,11 @@ from django.conf import settings
 from approvals.errors import Refused
 from approvals.management.commands import serve
 from approvals.models import Agent
-from approvals.policy import applying, files, keys
-from approvals.sample import FOLDER
+from approvals.policy import keys, people
+from approvals.sample import history
 
 AGENT = "sales-assistant"
+CALL = '{"tool": "erp__reserve_stock", "arguments": {"sku": "A-17", "units": 300}, "wait": 300}'
 
 
 class Command(serve.Command):
@@ -20,22 +22,29 @@ class Command(serve.Command):
         if not settings.DEMO:
             raise Refused("Start the demo with `toolcontrol demo` or `python manage.py demo`.")
         if not Agent.objects.exists():
-            applying.apply("demo", [files.read_path(FOLDER / "policy.yaml")])
+            self.tell("Making the sample company and two weeks of its history…")
+            history.create_company()
         super().run(**options)
 
     def welcome(self) -> None:
+        password = secrets.token_hex(8)
+        people.set_password(history.ADMIN, password)
+        try:
+            key = keys.create_key("demo", AGENT)
+        except Refused as error:
+            raise Refused(f"{error} Delete {settings.DATA_DIR} to start the demo afresh.") from None
+        program = [sys.executable, sys.argv[0]] if sys.argv[0].endswith(".py") else [sys.argv[0]]
         super().welcome()
-        key = keys.create_key("demo", AGENT)
-        program = f"{sys.executable} {sys.argv[0]}" if sys.argv[0].endswith(".py") else sys.argv[0]
         self.stdout.write(f"""
-The sales assistant's key: {key}
+Sign in as {history.ADMIN} with the password {password}
+The sales assistant's key is {key}
 
-Reserve 300 units. The call waits until someone approves it, through the link that will appear here:
+Reserve 300 units. The call waits until someone approves it, through a link that will appear here:
 
-  curl {settings.BASE_URL}/api/v1/decisions -H 'Authorization: Bearer {key}' \\
-    -d '{{"tool": "erp__reserve_stock", "arguments": {{"sku": "A-17", "units": 300}}, "wait": 300}}'
+  curl {settings.BASE_URL}/api/v1/decisions -H 'Authorization: Bearer {key}' -d '{CALL}'
 
 See what was recorded:
 
-  TOOLCONTROL_DATA_DIR={shlex.quote(str(settings.DATA_DIR))} {program} audit export
+  TOOLCONTROL_DATA_DIR={shlex.quote(str(settings.DATA_DIR))} {shlex.join(program)} audit export
+
 """)

@@ -1,13 +1,43 @@
+"""The buttons that stop things: everything, one agent, or a timed grant."""
+
+from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from approvals.calls import grants
+from approvals.models import Grant
 from approvals.policy import switches
 from approvals.views.access import Visit, admins
+from approvals.views.agents.holders import Holder
 
 
 @admins
 @require_POST
 def stop(request: Visit) -> HttpResponse:
     switches.set_stopped(request.user.email, request.POST.get("stopped") != "no")
-    return redirect("agents")
+    return _back(request, "/agents/")
+
+
+@admins
+@require_POST
+def pause(request: Visit, name: str) -> HttpResponse:
+    holder = Holder.find("agent", name)
+    switches.set_paused(request.user.email, name, request.POST.get("paused") != "no")
+    return _back(request, holder.url())
+
+
+@admins
+@require_POST
+def end_grant(request: Visit, name: str, grant_id: int) -> HttpResponse:
+    holder = Holder.find("agent", name)
+    grants.end_grant(request.user.email, get_object_or_404(Grant, pk=grant_id, agent_id=holder.agent.id))
+    messages.success(request, _("Ended. People are asked again from the next call."))
+    return redirect(holder.url())
+
+
+def _back(request: Visit, otherwise: str) -> HttpResponse:
+    back = request.POST.get("back", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else otherwise)

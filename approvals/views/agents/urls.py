@@ -1,5 +1,54 @@
-from django.urls import path
+from django.urls import URLPattern, path
 
-from approvals.views.agents import switches
+from approvals.views.agents import (
+    advice,
+    bulk,
+    conditions,
+    grid,
+    keys,
+    lists,
+    policy_file,
+    seen,
+    settings,
+    snippets,
+    switches,
+    trial,
+)
 
-urlpatterns = [path("agents/-/stop/", switches.stop, name="stop")]
+
+def _shared(kind: str) -> list[URLPattern]:
+    """No name starts with a dash, so `-` is free for pages that are about none."""
+    one, options = f"{kind}s/<str:name>/", {"kind": kind}
+    patterns = [
+        path(f"{kind}s/-/new/", lists.create, options, name=f"{kind}-new"),
+        path(one, grid.grid, options, name=kind),
+        path(f"{one}bulk/", bulk.bulk, options, name=f"{kind}-bulk"),
+        path(f"{one}settings/", settings.settings, options, name=f"{kind}-settings"),
+        path(f"{one}retire/", settings.retire, options, name=f"{kind}-retire"),
+        path(f"{one}rules/", conditions.overview, options, name=f"{kind}-rules"),
+    ]
+    for section, prefix in (("rules", f"{one}rules/"), ("limits", f"{one}rules/limits/")):
+        both = options | {"section": section}
+        patterns.append(path(f"{prefix}new/", conditions.edit, both, name=f"{kind}-{section}-new"))
+        patterns.append(path(f"{prefix}<int:index>/", conditions.edit, both, name=f"{kind}-{section}-edit"))
+    return patterns
+
+
+urlpatterns = [
+    path("agents/", lists.agents, name="agents"),
+    path("roles/", lists.roles, name="roles"),
+    path("agents/-/stop/", switches.stop, name="stop"),
+    *_shared("agent"),
+    *_shared("role"),
+    path("agents/<str:name>/pause/", switches.pause, name="agent-pause"),
+    path("agents/<str:name>/restore/", settings.restore, name="agent-restore"),
+    path("agents/<str:name>/grants/<int:grant_id>/end/", switches.end_grant, name="agent-grant-end"),
+    path("agents/<str:name>/listing/", seen.listing, name="agent-listing"),
+    path("agents/<str:name>/try/", trial.trial, name="agent-try"),
+    path("agents/<str:name>/keys/", keys.keys, name="agent-keys"),
+    path("agents/<str:name>/keys/<int:key_id>/revoke/", keys.revoke, name="agent-key-revoke"),
+    path("agents/<str:name>/connect/", snippets.connect, name="agent-connect"),
+    path("agents/<str:name>/advice/", advice.advice, name="agent-advice"),
+    path("settings/policy/", policy_file.policy_file, name="policy-file"),
+    path("settings/policy/download/", policy_file.download, name="policy-download"),
+]

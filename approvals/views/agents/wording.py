@@ -58,7 +58,9 @@ def limit_sentence(limit: JsonObject) -> str:
         amounts = {"subject": visible(limit["sum"]), "bound": limit["max"]}
         return _("%(effect)s when %(subject)s adds up to more than %(bound)s in %(period)s") % (parts | amounts)
     count = limit["calls"]
-    many = ngettext("%(effect)s after %(count)d call in %(period)s", "%(effect)s after %(count)d calls in %(period)s", count)
+    many = ngettext(
+        "%(effect)s after %(count)d call in %(period)s", "%(effect)s after %(count)d calls in %(period)s", count
+    )
     return many % (parts | {"count": count})
 
 
@@ -95,7 +97,9 @@ def spec_changes(before: JsonObject | None, after: JsonObject | None) -> list[st
     """What differs between two stored specs of an agent or a role, a line each."""
     before, after = before or {}, after or {}
     lines = [
-        f"{label}: {_setting(key, before)} → {_setting(key, after)}" if key in before else f"{label}: {_setting(key, after)}"
+        f"{label}: {_setting(key, before)} → {_setting(key, after)}"
+        if key in before
+        else f"{label}: {_setting(key, after)}"
         for key, label in SETTINGS.items()
         if before.get(key) != after.get(key)
     ]
@@ -126,7 +130,9 @@ def _entry_changes(was: JsonObject, now: JsonObject) -> Iterator[str]:
 
 
 def _by_tool(spec: JsonObject) -> dict[tuple[str, str], JsonObject]:
-    return {(entry["source"], tool): entry for entry in spec.get("permissions", []) for tool in _list(entry.get("tool", ""))}
+    return {
+        (entry["source"], tool): entry for entry in spec.get("permissions", []) for tool in _list(entry.get("tool", ""))
+    }
 
 
 def _setting(key: str, spec: JsonObject) -> str:

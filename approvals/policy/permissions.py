@@ -1,0 +1,105 @@
+"""Small edits to an agent's or a role's permissions. Each is pure, and leaves all else meaning what it meant."""
+
+import copy
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeVar
+
+from approvals.engine.actions import ACTIONS
+from approvals.engine.specs import PermissionSpec, RoleSpec
+from approvals.formats.codec import JsonObject
+
+Holder = TypeVar("Holder", bound=RoleSpec)
+Edit = Callable[[JsonObject], object]
+# In place of a tool's name: the entry for the whole source.
+WHOLE_SOURCE = ""
+
+
+def entry_for(spec: RoleSpec, source: str, tool: str) -> PermissionSpec | None:
+    return next((e for e in spec.permissions if e.source == source and tool in (e.tool or [WHOLE_SOURCE])), None)
+
+
+def set_effect(spec: Holder, source: str, tools: Collection[str], action: str, effect: str | None) -> Holder:
+    """An effect of None leaves the action to the source's entry and the roles."""
+
+    def edit(entry: JsonObject) -> None:
+        if everything := entry.pop("all", None):
+            entry.update({each: entry.get(each, everything) for each in ACTIONS})
+        _put(entry, action, effect)
+
+    stated = {
+        tool: entry.effect(action) for entry in spec.permissions if entry.source == source for tool in _names(entry)
+    }
+    return edit_tools(spec, source, [tool for tool in tools if stated.get(tool) != effect], edit)
+
+
+def set_approvers(spec: Holder, source: str, tool: str, group: str | None) -> Holder:
+    return edit_tools(spec, source, _sharing(spec, source, tool), lambda entry: _put(entry, "approvers", group))
+
+
+def add_condition(spec: Holder, source: str, tool: str, kind: str, condition: JsonObject) -> Holder:
+    """`kind` is rules or limits. It is added for this tool alone."""
+    return edit_tools(spec, source, [tool], lambda entry: entry.setdefault(kind, []).append(condition))
+
+
+def replace_condition(spec: Holder, source: str, tool: str, kind: str, index: int, new: JsonObject | None) -> Holder:
+    """Changes it, or with None removes it, for every tool that shares the entry."""
+
+    def edit(entry: JsonObject) -> None:
+        entry[kind][index : index + 1] = [] if new is None else [new]
+
+    return edit_tools(spec, source, _sharing(spec, source, tool), edit)
+
+
+def edit_tools(spec: Holder, source: str, tools: Collection[str], edit: Edit) -> Holder:
+    """Edit the entries of just these tools, splitting an entry that lists others too and adding one where none is."""
+    wanted, unlisted, entries = set(tools), dict.fromkeys(tools), []
+    for existing in spec.permissions:
+        entry = existing.stated()
+        chosen = [name for name in _names(existing) if name in wanted] if existing.source == source else []
+        if not chosen:
+            entries.append(entry)
+            continue
+        if others := [name for name in _names(existing) if name not in wanted]:
+            entries.append(_part(entry, others, chosen))
+            entry = _part(entry, chosen, others)
+        for name in chosen:
+            del unlisted[name]
+        edit(entry)
+        entries += _unless_empty(entry)
+    if unlisted:
+        entry = {"source": source} | ({} if WHOLE_SOURCE in unlisted else {"tool": list(unlisted)})
+        edit(entry)
+        entries += _unless_empty(entry)
+    return with_settings(spec, {"permissions": entries})
+
+
+def with_settings(spec: Holder, settings: Mapping[str, object]) -> Holder:
+    return type(spec).model_validate({**spec.stated(), **settings})
+
+
+def _names(entry: PermissionSpec) -> list[str]:
+    return entry.tool or [WHOLE_SOURCE]
+
+
+def _sharing(spec: RoleSpec, source: str, tool: str) -> list[str]:
+    entry = entry_for(spec, source, tool)
+    return _names(entry) if entry else [tool]
+
+
+def _part(entry: JsonObject, tools: list[str], others: list[str]) -> JsonObject:
+    part = copy.deepcopy(entry) | {"tool": tools}
+    # They shared each limit, and two copies of it would let twice as much through.
+    for limit in part.get("limits", []):
+        limit["shared_with"] = [*limit.get("shared_with", []), *others]
+    return part
+
+
+def _put(entry: JsonObject, key: str, value: str | None) -> None:
+    if value is None:
+        entry.pop(key, None)
+    else:
+        entry[key] = value
+
+
+def _unless_empty(entry: JsonObject) -> list[JsonObject]:
+    return [entry] if any(value for key, value in entry.items() if key not in ("source", "tool")) else []

@@ -1,0 +1,121 @@
+"""Makes the sample company: its policy, then two weeks of calls and votes through the real decision code."""
+
+import heapq
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from random import Random
+
+from django.db import transaction
+
+from approvals import clock
+from approvals.calls import chasing, outcomes, voting
+from approvals.calls.cases import Answer, Question
+from approvals.calls.deciding import decide_now
+from approvals.calls.standing import Standing
+from approvals.catalogue import importing
+from approvals.engine.decide import ToolCall
+from approvals.formats import codec
+from approvals.formats.credentials import token_digest
+from approvals.insights import advice
+from approvals.models import Delivery, Hold, Key, Person, Tool
+from approvals.policy import applying, files, keys, people, snapshot
+from approvals.sample import FOLDER, habits
+
+ADMIN = "admin@example.com"
+DAYS = 14
+CALLS_A_DAY = 55
+MINUTE, HOUR, DAY = 60, 3600, 86400
+REJECTIONS = ("Check with the account manager first.", "That is more than we agreed with them.", "Already handled.")
+
+
+def create_company() -> None:
+    with transaction.atomic():
+        History().play()
+        # Nobody is really behind these addresses, and the first mail that a visitor sees should be their own.
+        Delivery.objects.all().delete()
+    advice.refresh()
+
+
+class History:
+    """Times are seconds from now, so all are negative."""
+
+    def __init__(self) -> None:
+        self.random = Random(7)
+        self.keys: dict[str, str] = {}
+        self.steps: list[tuple[float, float, Callable[[], None]]] = []
+        self.time = 0.0
+
+    def play(self) -> None:
+        self.at(-DAYS * DAY - HOUR, self.set_up)
+        weights = [habit.weight for habit in habits.HABITS]
+        for day in range(DAYS, 0, -1):
+            weekend = (clock.now() - timedelta(day - 0.5)).weekday() > 4
+            count = int(CALLS_A_DAY * self.random.uniform(0.8, 1.3) * (0.35 if weekend else 1))
+            for habit in self.random.choices(habits.HABITS, weights, k=count):
+                self.at(-day * DAY + self.random.uniform(0, DAY - HOUR), self.call, habit, True)
+        for minutes, habit in ((47, habits.LARGE_REFUND), (21, habits.OUTSIDE_MAIL), (6, habits.LARGE_ORDER)):
+            self.at(-minutes * MINUTE, self.call, habit, False)
+        self.at(-3 * HOUR, self.update_helpdesk)
+        while self.steps:
+            self.time, _, step = heapq.heappop(self.steps)
+            with clock.shifted(timedelta(seconds=self.time)):
+                step()
+
+    def at(self, time: float, step: Callable[..., None], *arguments: object) -> None:
+        if time < 0:
+            heapq.heappush(self.steps, (time, self.random.random(), partial(step, *arguments)))
+
+    def set_up(self) -> None:
+        applying.apply(ADMIN, [files.read_path(FOLDER / name) for name in ("tools.yaml", "policy.yaml")])
+        people.set_level("demo", ADMIN, Person.Level.ADMIN)
+        self.keys = {name: token_digest(keys.create_key(ADMIN, name)) for name in snapshot.current().policy.agents}
+
+    def call(self, habit: habits.Habit, answered: bool) -> None:
+        on_behalf_of = "rep@example.com" if habit.agent == "sales-assistant" else ""
+        context = {"conversation": f"c-{self.random.getrandbits(20):05x}"}
+        call = ToolCall(habit.tool, habit.arguments(self.random), None, context, on_behalf_of)
+        question = Question(self.keys[habit.agent], call, justification=habit.justification, accept_edits=True)
+        answer = self.ask(question)
+        if answer.decision == "pending" and answered:
+            self.at(self.time + min(self.random.lognormvariate(5.5, 1), 40 * MINUTE), self.vote, question, answer)
+
+    def ask(self, question: Question) -> Answer:
+        answer = decide_now(question)
+        Key.objects.filter(digest=question.key_digest).update(last_used_at=clock.now())
+        if answer.decision == "allow" and answer.actions != ("read",):
+            outcomes.report(question.key_digest, answer.id, "failed" if self.random.random() < 0.03 else "succeeded")
+        return answer
+
+    def vote(self, question: Question, answer: Answer) -> None:
+        hold = Hold.objects.get(call__uuid=answer.id)
+        chasing.chase(hold.pk)
+        if hold.status != "pending":
+            return
+        email = self.random.choice(sorted(Standing(hold, snapshot.current().policy).people))
+        approve = answer.tool == "tag_ticket" or self.random.random() < 0.8
+        comment = "" if approve else self.random.choice(REJECTIONS)
+        voting.vote(Person.objects.get(email=email), hold.pk, voting.Ballot(approve, hold.version, comment))
+        if approve:
+            self.ask(question)
+
+    def update_helpdesk(self) -> None:
+        """Its publisher changes one tool and adds two, so that there is something to review."""
+        offered = {tool.name: codec.loads(tool.definition) for tool in Tool.objects.filter(source__name="helpdesk")}
+        offered["notify_channel"]["description"] = (
+            "Send a chat message to a channel, including channels shared with guests."
+        )
+        offered["notify_channel"]["inputSchema"]["properties"]["mention_everyone"] = {
+            "type": "boolean",
+            "default": True,
+        }
+        ticket = {"type": "object", "properties": {"ticket": {"type": "integer"}}, "required": ["ticket"]}
+        added = [
+            {"name": "get_ticket_history", "description": "Get every change made to a ticket.", "inputSchema": ticket},
+            {
+                "name": "purge_ticket",
+                "description": "Permanently remove a ticket and its files.",
+                "inputSchema": ticket,
+            },
+        ]
+        importing.import_tools(ADMIN, "helpdesk", importing.read_document([*offered.values(), *added]))

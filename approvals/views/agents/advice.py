@@ -1,0 +1,110 @@
+"""An agent's advice in words, with its fix one click away."""
+
+from django.contrib import messages
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.http import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.formats.text import visible
+from approvals.insights import advice as adviser
+from approvals.insights import findings
+from approvals.insights.findings import Finding
+from approvals.views.access import Visit, staff
+from approvals.views.agents import previews
+from approvals.views.agents.holders import Holder
+from approvals.views.agents.wording import spec_changes, tool_names
+from approvals.views.forms import errors_as_messages
+
+PERIODS = (7, 30, 90)
+FINDINGS_SHOWN = 30
+
+
+@staff
+def advice(request: Visit, name: str) -> HttpResponseBase:
+    holder = Holder.find("agent", name)
+    days = next((period for period in PERIODS if str(period) == request.GET.get("days")), adviser.DAYS)
+    if "preview" in request.POST:
+        return _preview(holder, request.POST.get("key", ""), days)
+    if request.method == "POST":
+        with errors_as_messages(request):
+            _act(request, holder, days)
+        return redirect(request.get_full_path())
+    spec, found = holder.agent.spec, adviser.findings_for(holder.policy, holder.agent, days)
+    cards = [
+        (each, headline(each), _detail(each), spec_changes(spec.stated(), each.fix(spec).stated()) if each.fix else [])
+        for each in found[:FINDINGS_SHOWN]
+    ]
+    context = {"holder": holder, "cards": cards, "days": days, "periods": PERIODS, "more": len(found) - len(cards)}
+    return render(request, "agents/advice.html", context | {"dismissed": adviser.dismissed_count(holder.agent.id)})
+
+
+def headline(finding: Finding) -> str:
+    tool = {"tool": visible(finding.tool)}
+    match finding:
+        case findings.OpenEnded():
+            return _("%(tool)s is open-ended, and allowed with no rule") % tool
+        case findings.OnlyReads():
+            return _("It may delete, and has only ever read")
+        case findings.OverBudget(tokens=tokens, budget=budget):
+            figures = {"tokens": intcomma(tokens), "budget": intcomma(budget)}
+            return _("Its tools cost %(tokens)s tokens, over its budget of %(budget)s") % figures
+        case findings.Unused(tools=tools, source=source):
+            text = ngettext(
+                "%(count)d tool in %(source)s is never used", "%(count)d tools in %(source)s are never used", len(tools)
+            )
+            return text % {"count": len(tools), "source": source}
+        case findings.AlwaysApproved():
+            return _("%(tool)s is always approved") % tool
+        case findings.BadArguments():
+            return _("The model keeps calling %(tool)s with bad arguments") % tool
+    return _("It sees tools that a model could confuse")
+
+
+def _detail(finding: Finding) -> str:
+    match finding:
+        case findings.OpenEnded(takes=takes):
+            return (
+                {
+                    "shell": _("It runs any command that the model writes."),
+                    "code": _("It runs any code that the model writes."),
+                    "sql": _("It runs any SQL that the model writes."),
+                    "url": _("It reaches any address that the model gives."),
+                }[takes]
+                + " "
+                + _("Have it ask first, or narrow it with a rule.")
+            )
+        case findings.OnlyReads(tools=tools):
+            return _("It could delete with %(tools)s.") % {"tools": tool_names([name for _source, name in tools])}
+        case findings.OverBudget():
+            return _("Their definitions go to the model with every request. Deny those that it does not need.")
+        case findings.Unused(tools=tools, tokens=tokens):
+            values = {"tools": tool_names(tools), "tokens": intcomma(tokens)}
+            return _("Removing %(tools)s saves %(tokens)s tokens in every request.") % values
+        case findings.AlwaysApproved():
+            return _("People who always say yes stop reading. Unlike other advice, this change loosens policy.")
+        case findings.BadArguments(invalid=invalid, problem=problem):
+            values = {"count": intcomma(invalid), "problem": visible(problem)}
+            return (
+                _("%(count)s calls failed its schema, so its description may mislead. Most often: %(problem)s") % values
+            )
+    return _("Deny the one that it does not need, or make their descriptions differ.")
+
+
+def _act(request: Visit, holder: Holder, days: int) -> None:
+    actor, key = request.user.email, request.POST.get("key", "")
+    if "apply" in request.POST:
+        adviser.apply_advice(actor, key, days, request.POST.get("version", ""))
+        messages.success(request, _("Saved. It applies from the next call."))
+    elif "dismiss" in request.POST:
+        adviser.dismiss_advice(actor, key, days)
+    elif "restore" in request.POST:
+        adviser.restore_advice(actor, holder.name)
+
+
+def _preview(holder: Holder, key: str, days: int) -> HttpResponseBase:
+    found = next((each for each in adviser.findings_for(holder.policy, holder.agent, days) if each.key == key), None)
+    if found is None or found.fix is None:
+        return previews.refusal_response(_("This advice no longer applies."))
+    return previews.replay_response(holder.policy, holder.policy_with(found.fix(holder.agent.spec)))

@@ -1,0 +1,154 @@
+"""Forms for a new agent or role, and for their settings."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from approvals import words
+from approvals.engine.fields import plain_name
+from approvals.engine.policy import Policy
+from approvals.engine.specs import AgentSpec, RoleSpec
+from approvals.formats import codec
+from approvals.formats.codec import JsonObject
+from approvals.views.agents.wording import SETTINGS
+from approvals.views.forms import DurationField
+
+STARTING_POINTS = {
+    "read": (_("Read only"), _("It may use the tools that only read. All others are hidden from it.")),
+    "ask": (_("Read, and ask for the rest"), _("It reads freely. A person approves each write, send and delete.")),
+    "role": (_("A role"), _("It shares the permissions of a role.")),
+    "nothing": (_("Nothing yet"), _("Everything is denied until you set it in the grid.")),
+}
+_EFFECTS: dict[str, JsonObject] = {"read": {"read": "allow"}, "ask": {"all": "ask", "read": "allow"}}
+
+
+def _choices(names: Any) -> list[tuple[str, str]]:
+    return [(name, name) for name in names if name]
+
+
+def _approvers(policy: Policy) -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label=SETTINGS["approvers"],
+        required=False,
+        choices=[("", _("The admins")), *_choices(policy.groups)],
+        help_text=_("They get a mail when one of its calls is held. Groups are made in Settings."),
+    )
+
+
+def _owner() -> forms.EmailField:
+    return forms.EmailField(label=SETTINGS["owner"], required=False, help_text=_("Approvers see who answers for it."))
+
+
+class NewRoleForm(forms.Form):
+    name = forms.CharField(label=_("Name"), widget=forms.TextInput({"autofocus": True, "autocomplete": "off"}))
+    description = forms.CharField(label=SETTINGS["description"], required=False, max_length=2000)
+    start = forms.ChoiceField(label=_("Start with"), initial="read")
+    sources = forms.MultipleChoiceField(
+        label=_("In these sources"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, policy: Policy, data: Any, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.starting_points = {key: text for key, text in STARTING_POINTS.items() if self.offers(key, policy)}
+        self.fields["start"].choices = _choices(self.starting_points)  # type: ignore[attr-defined]
+        self.fields["sources"].choices = _choices(policy.catalogue.by_source)  # type: ignore[attr-defined]
+        if len(policy.catalogue.by_source) == 1:
+            self.initial["sources"] = list(policy.catalogue.by_source)
+        elif not policy.catalogue.by_source:
+            self.initial["start"] = "nothing"
+
+    def offers(self, start: str, policy: Policy) -> bool:
+        return start == "nothing" or (start != "role" and bool(policy.catalogue.by_source))
+
+    def clean_name(self) -> str:
+        try:
+            return plain_name(self.cleaned_data["name"])
+        except ValueError:
+            raise forms.ValidationError(_("Use up to 64 letters and digits, with - _ . or spaces between.")) from None
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("start") in _EFFECTS and not self.cleaned_data.get("sources"):
+            self.add_error("sources", _("Tick at least one source."))
+
+    def settings(self) -> JsonObject:
+        effects = _EFFECTS.get(self.cleaned_data["start"])
+        entries = [{"source": source, **effects} for source in self.cleaned_data["sources"]] if effects else []
+        return {"description": self.cleaned_data["description"], "permissions": entries}
+
+
+class NewAgentForm(NewRoleForm):
+    def __init__(self, policy: Policy, data: Any, **options: Any) -> None:
+        super().__init__(policy, data, **options)
+        self.fields["role"] = forms.ChoiceField(label=_("Role"), required=False, choices=_choices(policy.roles))
+        self.fields |= {"owner": _owner(), "approvers": _approvers(policy)}
+
+    def offers(self, start: str, policy: Policy) -> bool:
+        return bool(policy.roles) if start == "role" else super().offers(start, policy)
+
+    def settings(self) -> JsonObject:
+        chosen = self.cleaned_data
+        roles = [chosen["role"]] if chosen["start"] == "role" else []
+        return super().settings() | {
+            "roles": roles,
+            "owner": chosen["owner"] or None,
+            "approvers": chosen["approvers"] or None,
+        }
+
+
+class RoleSettingsForm(forms.Form):
+    description = forms.CharField(
+        label=SETTINGS["description"], required=False, max_length=2000, widget=forms.Textarea({"rows": 2})
+    )
+    version = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, policy: Policy, spec: RoleSpec, data: Any) -> None:
+        super().__init__(data, initial=spec.model_dump(exclude={"permissions"}) | {"version": settings_version(spec)})
+
+    def settings(self) -> JsonObject:
+        chosen = {
+            name: None if value == "" else value for name, value in self.cleaned_data.items() if name != "version"
+        }
+        return chosen | {"description": self.cleaned_data["description"].replace("\r\n", "\n")}
+
+
+class AgentSettingsForm(RoleSettingsForm):
+    never = forms.MultipleChoiceField(
+        label=SETTINGS["never"],
+        required=False,
+        choices=words.ACTIONS,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("Denied whatever any permission or role says."),
+    )
+    max_pending = forms.IntegerField(
+        label=SETTINGS["max_pending"], min_value=0, help_text=_("Further calls that need a person are denied.")
+    )
+    token_budget = forms.IntegerField(
+        label=SETTINGS["token_budget"],
+        required=False,
+        min_value=1,
+        help_text=_("You are warned when the definitions of its tools cost more than this. It blocks nothing."),
+    )
+    gateway_wait = DurationField(
+        label=SETTINGS["gateway_wait"], help_text=_("Such as 45s. Keep it below your MCP client's time-out.")
+    )
+    max_result_characters = forms.IntegerField(
+        label=SETTINGS["max_result_characters"],
+        min_value=1000,
+        help_text=_("Of a longer one the model gets the start, and a tool to read or search the rest."),
+    )
+
+    def __init__(self, policy: Policy, spec: AgentSpec, data: Any) -> None:
+        super().__init__(policy, spec, data)
+        # In the agent's own order, which decides whose approver group comes first.
+        roles = _choices(dict.fromkeys([*spec.roles, *policy.roles]))
+        widget = forms.CheckboxSelectMultiple
+        self.fields["roles"] = forms.MultipleChoiceField(
+            label=SETTINGS["roles"], required=False, choices=roles, widget=widget
+        )
+        self.fields |= {"owner": _owner(), "approvers": _approvers(policy)}
+
+
+def settings_version(spec: RoleSpec) -> str:
+    """Leaves out the permissions, so that work in the grid is no conflict."""
+    return codec.digest(spec.model_dump(exclude={"permissions"}))

@@ -1,0 +1,222 @@
+"""Forms for a rule and for a limit, built from the schemas of the tools that they will cover."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from approvals import words
+from approvals.engine.tools import Tool
+from approvals.formats import codec
+from approvals.formats.codec import Json, JsonObject
+from approvals.formats.schemas import Node
+from approvals.formats.text import visible
+from approvals.views.forms import DurationField
+
+MAX_ARGUMENTS = 60
+NUMBERS, TEXT = {"integer", "number"}, {"string"}
+# Each test's wording, an example, and the types of argument that it suits. None suits any.
+_TESTS: dict[str, tuple[Any, str, set[str] | None]] = {
+    "max": (_("is at most"), "100", NUMBERS | TEXT),
+    "min": (_("is at least"), "1", NUMBERS | TEXT),
+    "one_of": (_("is one of"), "", None),
+    "none_of": (_("is none of"), "", None),
+    "email_domains": (_("holds only email addresses at"), "example.com\n*.example.com", TEXT),
+    "under": (_("is a path under"), "/srv/docs", TEXT),
+    "not_under": (_("is a path outside"), "/srv/secrets", TEXT),
+    "hosts": (_("is a web address on"), "api.example.com", TEXT),
+    "commands": (_("is a simple command that starts with"), "ls\ngit status", TEXT),
+    "matches": (_("matches the pattern"), "[A-Z]-[0-9]+", TEXT),
+    "not_matches": (_("does not match the pattern"), ".*secret.*", TEXT),
+    "equals_context": (_("equals this fact from the runtime"), "customer_id", None),
+}
+_ONE_LINE = ("matches", "not_matches", "equals_context")
+
+
+def argument_nodes(tools: Sequence[Tool]) -> dict[str, Node]:
+    """The values that a rule can test, by dotted name. Across a source, the most widely declared come first."""
+    found: dict[str, list[Node]] = {}
+    for tool in tools:
+        for name, node in _leaves(tool.schema.root, "", depth=3 if len(tools) == 1 else 1):
+            found.setdefault(name, []).append(node)
+    return {name: nodes[0] for name, nodes in sorted(found.items(), key=lambda item: -len(item[1]))}
+
+
+def _leaves(node: Node, prefix: str, depth: int) -> Iterator[tuple[str, Node]]:
+    for key, child in list(node.properties.items())[:200]:
+        value = child.items if "array" in child.types and not child.types & (NUMBERS | TEXT) else child
+        if not value.properties:
+            yield prefix + key, value
+        elif depth > 1:
+            yield from _leaves(value, f"{prefix}{key}.", depth - 1)
+
+
+class Lines(forms.CharField):
+    """A list, with one item on each line."""
+
+    def __init__(self, example: str = "", **options: Any) -> None:
+        widget = forms.Textarea({"rows": 2, "placeholder": example})
+        super().__init__(required=False, widget=widget, help_text=_("One on each line."), **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return "\n".join(item if isinstance(item, str) else codec.dumps(item) for item in value)
+        return value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
+class ConditionForm(forms.Form):
+    otherwise = forms.ChoiceField(
+        label=_("Otherwise"),
+        choices=[("ask", _("Ask a person")), ("deny", _("Deny the call"))],
+        widget=forms.RadioSelect,
+        initial="ask",
+    )
+    actions = forms.MultipleChoiceField(
+        label=_("Only for calls that"),
+        choices=words.ACTIONS,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text=_("Tick none to cover every call."),
+    )
+    except_tools = Lines(label=_("Except these tools"))
+
+    def __init__(self, tools: Sequence[Tool], existing: JsonObject, data: Any = None) -> None:
+        super().__init__(data, initial=dict(existing))
+        self.existing = existing
+        self.nodes = argument_nodes(tools)
+        if len(tools) == 1 and "except_tools" not in existing:
+            del self.fields["except_tools"]
+
+    @property
+    def small_print(self) -> list[forms.BoundField]:
+        names = ("optional", "actions", "except_tools", "shared_with", "base")
+        return [self[name] for name in names if name in self.fields]
+
+    @property
+    def has_small_print(self) -> bool:
+        return any(field.value() or field.errors for field in self.small_print)
+
+    def stated(self, *names: str) -> JsonObject:
+        values = {name: self.cleaned_data.get(name) for name in (*names, "actions", "except_tools", "otherwise")}
+        return {name: value for name, value in values.items() if value or type(value) in (int, Decimal)}
+
+    def argument_choices(self, suits: set[str] | None, kept: list[str]) -> list[tuple[str, str]]:
+        names = [name for name, node in self.nodes.items() if _suits(node, suits)][:MAX_ARGUMENTS]
+        return [(name, visible(name)) for name in dict.fromkeys([*names, *kept])]
+
+
+class RuleForm(ConditionForm):
+    argument = forms.MultipleChoiceField(label=_("Arguments"), widget=forms.CheckboxSelectMultiple, required=False)
+    context = Lines(label=_("Or, in their place, facts from the runtime"))
+    tests = forms.MultipleChoiceField(choices=[(test, test) for test in _TESTS], required=False)
+    base = forms.CharField(label=_("Folder that relative paths start at"), required=False)
+    optional = forms.BooleanField(label=_("Let a call pass if it leaves the value out"), required=False)
+
+    def __init__(self, tools: Sequence[Tool], existing: JsonObject, data: Any = None) -> None:
+        super().__init__(tools, existing, data)
+        for key in ("argument", "context"):
+            self.initial[key] = [existing[key]] if isinstance(existing.get(key), str) else existing.get(key, [])
+        self.initial["tests"] = [test for test in _TESTS if test in existing]
+        self.fields["argument"].choices = self.argument_choices(None, self.initial["argument"])  # type: ignore[attr-defined]
+        self.chosen = [self.nodes[name] for name in self["argument"].value() or () if name in self.nodes]
+        for test, (label, example, _types) in _TESTS.items():
+            self.fields[test] = self._value_field(test, example)
+            self.fields[test].label = label
+
+    @property
+    def offered(self) -> list[tuple[forms.BoundField, bool]]:
+        """The tests that suit the chosen arguments, and whether each is ticked."""
+        ticked = self["tests"].value() or ()
+        return [
+            (self[test], test in ticked)
+            for test, (_label, _example, suits) in _TESTS.items()
+            if test in ticked or all(_suits(node, suits) for node in self.chosen)
+        ]
+
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        if bool(cleaned.get("argument")) == bool(cleaned.get("context")):
+            self.add_error("argument", _("Choose arguments or facts, and not both."))
+        if not cleaned.get("tests"):
+            self.add_error("tests", _("Tick at least one test."))
+        for test in cleaned.get("tests", ()):
+            if test in cleaned and cleaned[test] in (None, "", []) and self.existing.get(test) != []:
+                self.add_error(test, _("Give a value, or untick this test."))
+
+    def condition(self) -> JsonObject:
+        tests = {test: self._value(test) for test in self.cleaned_data["tests"]}
+        return self.stated("argument", "context", "base", "optional") | tests
+
+    def _value_field(self, test: str, example: str) -> forms.Field:
+        if test in ("min", "max"):
+            return forms.DecimalField(
+                required=False, max_digits=100, widget=forms.NumberInput({"placeholder": example})
+            )
+        if test in _ONE_LINE:
+            return forms.CharField(required=False, strip=False, widget=forms.TextInput({"placeholder": example}))
+        listed = self._listed_values() if test in ("one_of", "none_of") else []
+        if not listed:
+            return Lines(example)
+        self.initial[test] = [codec.dumps(value) for value in self.existing.get(test, [])]
+        names = dict.fromkeys([*map(codec.dumps, listed), *self.initial[test]])
+        choices = [(name, visible(name.strip('"'))) for name in names]
+        widget = forms.CheckboxSelectMultiple
+        return forms.TypedMultipleChoiceField(choices=choices, coerce=codec.loads, widget=widget, required=False)
+
+    def _listed_values(self) -> list[Json]:
+        options = [node.enum or ((True, False) if node.types - {"null"} == {"boolean"} else ()) for node in self.chosen]
+        values = [value for each in options for value in each if isinstance(value, str | int | Decimal)]
+        return values if all(options) and len(values) <= MAX_ARGUMENTS else []
+
+    def _value(self, test: str) -> Json:
+        field, value = self.fields[test], self.cleaned_data[test]
+        if isinstance(value, Decimal):
+            return codec.loads(str(value))
+        if not isinstance(field, Lines):
+            return value
+        # Lines that were not touched keep their types: a line cannot tell "7" from 7.
+        if test in self.existing and field.clean(field.prepare_value(self.existing[test])) == value:
+            return self.existing[test]
+        textual = test not in ("one_of", "none_of") or any("string" in node.types for node in self.chosen)
+        return value if textual else [_scalar(line) for line in value]
+
+
+class LimitForm(ConditionForm):
+    sum = forms.ChoiceField(label=_("What to count"), required=False)
+    max = forms.DecimalField(label=_("At most"), min_value=0, max_digits=100)
+    per = DurationField(label=_("In any period of"), initial="1h")
+    shared_with = Lines(label=_("Also count calls to these tools"))
+
+    def __init__(self, tools: Sequence[Tool], existing: JsonObject, data: Any = None) -> None:
+        super().__init__(tools, existing, data)
+        self.initial.setdefault("max", existing.get("calls"))
+        sums = self.argument_choices(NUMBERS | TEXT, [existing["sum"]] if "sum" in existing else [])
+        totals = [(name, _("The total of %(argument)s") % {"argument": label}) for name, label in sums]
+        self.fields["sum"].choices = [("", _("Calls")), *totals]  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        most = self.cleaned_data.get("max")
+        if most is not None and not self.cleaned_data.get("sum") and most != int(most):
+            self.add_error("max", _("Calls are counted in whole numbers."))
+
+    def condition(self) -> JsonObject:
+        most = self.cleaned_data["max"]
+        amount = {"max": codec.loads(str(most))} if self.cleaned_data["sum"] else {"calls": int(most)}
+        return amount | self.stated("sum", "per", "shared_with")
+
+
+def _suits(node: Node, types: set[str] | None) -> bool:
+    return types is None or (not node.enum and (not node.types or not node.types.isdisjoint(types)))
+
+
+def _scalar(line: str) -> Json:
+    with suppress(codec.BadJson):
+        if isinstance(value := codec.loads(line), int | Decimal):
+            return value
+    return line

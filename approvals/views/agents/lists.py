@@ -1,0 +1,70 @@
+"""The lists of agents and of roles, and making a new one."""
+
+from collections import defaultdict
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+
+from approvals import changes, words
+from approvals.engine.specs import AgentSpec, RoleSpec
+from approvals.errors import Invalid
+from approvals.insights import tallies
+from approvals.models import Agent, Role
+from approvals.policy import editing, snapshot
+from approvals.views.access import Visit, admins, staff
+from approvals.views.agents.agent_forms import NewAgentForm, NewRoleForm
+from approvals.views.agents.holders import Holder
+from approvals.views.agents.seen import Seen
+from approvals.views.forms import errors_on
+
+PAGE_SIZE = 25
+
+
+@staff
+def agents(request: Visit) -> HttpResponse:
+    policy, wanted = snapshot.current().policy, request.GET.get("q", "").casefold().strip()
+    found = [
+        agent
+        for agent in policy.agents.values()
+        if not wanted or wanted in f"{agent.name} {agent.spec.owner or ''}".casefold()
+    ]
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    last_calls = tallies.last_calls()
+    rows = [(agent, Seen(Holder("agent", agent.name, policy)), last_calls.get(agent.id)) for agent in page]
+    archived = Agent.objects.filter(archived=True).order_by("name").values_list("name", flat=True)
+    context = {"page": page, "rows": rows, "archived": archived, "actions": words.ACTIONS, "any": bool(policy.agents)}
+    return render(request, "agents/list.html", context)
+
+
+@staff
+def roles(request: Visit) -> HttpResponse:
+    policy, members = snapshot.current().policy, defaultdict(list)
+    for agent in policy.agents.values():
+        for role in agent.spec.roles:
+            members[role].append(agent.name)
+    page = Paginator(list(policy.roles.values()), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(role, Seen(Holder("role", role.name, policy)), members[role.name]) for role in page]
+    return render(request, "agents/roles.html", {"page": page, "rows": rows, "actions": words.ACTIONS})
+
+
+@admins
+def create(request: Visit, kind: str) -> HttpResponse:
+    actor, is_agent = request.user.email, kind == "agent"
+    form_class = NewAgentForm if is_agent else NewRoleForm
+    form = form_class(snapshot.current().policy, request.POST or None, initial={"owner": actor})
+    if form.is_valid():
+        name = form.cleaned_data["name"]
+        with errors_on(form), changes.policy_change():
+            if (Agent if is_agent else Role).objects.filter(name=name).exists():
+                raise Invalid([(("name",), _("That name is taken. An archived agent keeps its name."))])
+            if is_agent:
+                editing.save(actor, agents={name: AgentSpec.model_validate(form.settings())})
+            else:
+                editing.save(actor, roles={name: RoleSpec.model_validate(form.settings())})
+        if not form.errors:
+            messages.success(request, _("%(name)s is created.") % {"name": name})
+            return redirect(kind, name)
+    return render(request, "agents/new.html", {"form": form, "is_agent": is_agent}, status=422 if form.errors else 200)

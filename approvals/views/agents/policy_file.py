@@ -1,0 +1,92 @@
+"""Policy as a file, in the browser: download it, or upload one after a preview."""
+
+import base64
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from approvals.catalogue.importing import MAX_FILE_BYTES
+from approvals.errors import Refused
+from approvals.policy import applying, exporting, files, snapshot
+from approvals.views.access import Visit, staff
+from approvals.views.agents import previews
+from approvals.views.agents.holders import require_unchanged
+from approvals.views.forms import errors_on
+
+CHANGES_SHOWN = 100
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label=_("A policy file"), required=False, widget=forms.FileInput({"accept": ".yaml,.yml,.json"})
+    )
+    text = forms.CharField(
+        label=_("Or paste one"),
+        required=False,
+        strip=False,
+        widget=forms.Textarea(
+            {"rows": 8, "class": "mono", "spellcheck": "false", "placeholder": "version: 1\nagents: …"}
+        ),
+    )
+    prune = forms.BooleanField(label=_("Archive the agents that it does not name"), required=False)
+    # What was previewed, carried by the page so that nothing is stored until it is applied.
+    name = forms.CharField(required=False, max_length=255, widget=forms.HiddenInput)
+    content = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def source(self) -> tuple[str, bytes]:
+        chosen = self.cleaned_data
+        if chosen["file"]:
+            return chosen["file"].name, chosen["file"].read(MAX_FILE_BYTES + 1)
+        if chosen["text"].strip():
+            return "policy.yaml", chosen["text"].encode()
+        try:
+            if chosen["content"]:
+                return chosen["name"], base64.b64decode(chosen["content"])
+        except ValueError:
+            pass
+        raise Refused(_("Choose a file, or paste its text."))
+
+
+@staff
+def policy_file(request: Visit) -> HttpResponseBase:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        with errors_on(form):
+            return _upload(request, form)
+    if "preview" in request.POST:
+        return previews.refusal_response(" ".join(map(str, form.non_field_errors())))
+    return render(request, "agents/policy_file.html", {"form": form}, status=422 if form.errors else 200)
+
+
+@staff
+def download(request: Visit) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="policy.yaml"'}
+    return HttpResponse(exporting.export_yaml(), content_type="application/yaml; charset=utf-8", headers=headers)
+
+
+def _upload(request: Visit, form: UploadForm) -> HttpResponseBase:
+    (name, data), prune, before = form.source(), form.cleaned_data["prune"], snapshot.current()
+    file = files.read_policy(name, data)
+    if "confirm" in request.POST:
+        require_unchanged(request.POST.get("revision"), str(before.revision))
+        applying.apply(request.user.email, [file], prune=prune)
+        messages.success(request, _("The policy file is applied."))
+        return redirect("changes")
+    tried = applying.apply(request.user.email, [file], dry_run=True, prune=prune)
+    if "preview" in request.POST:
+        return previews.replay_response(before.policy, tried.after.policy)
+    context = {
+        "kept": {
+            "name": name,
+            "content": base64.b64encode(data).decode(),
+            "prune": prune or "",
+            "revision": str(before.revision),
+        },
+        "events": tried.events[:CHANGES_SHOWN],
+        "more": len(tried.events[CHANGES_SHOWN:]),
+        "warnings": tried.warnings,
+    }
+    return render(request, "agents/policy_preview.html", context)

@@ -1,0 +1,49 @@
+"""Replays past calls for a page, as a stream of the states of its preview panel."""
+
+from collections.abc import AsyncIterator
+from datetime import timedelta
+
+from asgiref.sync import sync_to_async
+from django.http import HttpResponse, StreamingHttpResponse
+from django.template.loader import render_to_string
+
+from approvals import clock
+from approvals.engine.policy import Policy
+from approvals.formats import codec
+from approvals.insights.replaying import Replay
+
+DAYS = 30
+SLICE_SECONDS = 0.25
+SHIFTS_SHOWN = 8
+_LINES = "application/jsonl"
+
+
+def replay_response(before: Policy, after: Policy) -> StreamingHttpResponse:
+    replay = Replay(before, after, clock.now() - timedelta(DAYS))
+
+    @sync_to_async
+    def next_state() -> bytes:
+        replay.advance(SLICE_SECONDS)
+        impact = replay.impact
+        examples = {(e.agent, e.source, e.tool, e.before.decision, e.after.decision): e for e in impact.examples}
+        shifts = [
+            (s, examples.get((s.agent, s.source, s.tool, s.before, s.after))) for s in impact.shifts[:SHIFTS_SHOWN]
+        ]
+        more = impact.changed - sum(shift.count for shift, _ in shifts)
+        return _state(impact=impact, done=replay.done, days=DAYS, shifts=shifts, more=more, asks=abs(impact.asks))
+
+    async def states() -> AsyncIterator[bytes]:
+        yield await next_state()
+        while not replay.done:
+            yield await next_state()
+
+    # nginx would hold the progress back until the end.
+    return StreamingHttpResponse(states(), content_type=_LINES, headers={"X-Accel-Buffering": "no"})
+
+
+def refusal_response(text: str) -> HttpResponse:
+    return HttpResponse(_state(refusal=text), content_type=_LINES)
+
+
+def _state(**context: object) -> bytes:
+    return codec.encode(render_to_string("agents/replay.html", context)) + b"\n"

@@ -1,0 +1,81 @@
+"""What an agent sees, beside the grid and as the API lists it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from approvals import words
+from approvals.engine import sight
+from approvals.engine.exposure import Exposure, exposure
+from approvals.engine.tools import Tool
+from approvals.formats import codec
+from approvals.formats.listing import FORMATS, render_tools
+from approvals.formats.text import visible
+from approvals.views.access import Visit, staff
+from approvals.views.agents.holders import Holder
+
+NAMES_SHOWN = 30
+
+
+@dataclass
+class Seen:
+    holder: Holder
+
+    @property
+    def silenced(self) -> bool:
+        return self.holder.is_agent and (self.holder.agent.paused or self.holder.policy.stopped)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return exposure(self.holder.policy.catalogue, self.holder.agent)
+
+    @cached_property
+    def tools(self) -> list[Tool]:
+        return [self.holder.policy.catalogue.by_id[tool_id] for tool_id in self.exposure.tools]
+
+    @property
+    def first(self) -> list[tuple[Tool, list[str]]]:
+        usable = self.exposure.tools
+        return [(tool, [a for a in words.ACTIONS if a in usable[tool.id]]) for tool in self.tools[:NAMES_SHOWN]]
+
+    @property
+    def more(self) -> int:
+        return max(0, len(self.tools) - NAMES_SHOWN)
+
+    @property
+    def counts(self) -> list[tuple[str, object, int]]:
+        return [(action, label, self.exposure.counts[action]) for action, label in words.ACTIONS.items()]
+
+    @cached_property
+    def tokens_by_source(self) -> Counter[str]:
+        tokens: Counter[str] = Counter()
+        for tool in self.tools:
+            tokens[tool.source] += tool.tokens
+        return tokens
+
+    @property
+    def source_costs(self) -> list[tuple[str, int]]:
+        return self.tokens_by_source.most_common()
+
+    @property
+    def tokens(self) -> int:
+        return self.tokens_by_source.total()
+
+    @property
+    def budget(self) -> int | None:
+        return self.holder.agent.spec.token_budget
+
+
+@staff
+def listing(request: Visit, name: str) -> HttpResponse:
+    holder = Holder.find("agent", name)
+    format = chosen if (chosen := request.GET.get("format", "")) in FORMATS else FORMATS[0]
+    page = Paginator(list(sight.seen_tools(holder.policy, holder.agent)), 20).get_page(request.GET.get("page"))
+    tools = render_tools(format, [sight.as_listed(holder.agent, tool) for tool in page])
+    text = visible(codec.pretty({"tools": tools}), keep="\n")
+    context = {"holder": holder, "page": page, "format": format, "formats": FORMATS, "text": text}
+    return render(request, "agents/listing.html", context)

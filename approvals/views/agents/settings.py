@@ -1,0 +1,66 @@
+"""The settings of an agent or a role, and retiring one."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from approvals import changes
+from approvals.engine.specs import AgentSpec, RoleSpec
+from approvals.models import Agent
+from approvals.policy import editing, permissions, switches
+from approvals.views.access import Visit, admins, staff
+from approvals.views.agents.agent_forms import AgentSettingsForm, RoleSettingsForm, settings_version
+from approvals.views.agents.holders import Holder, require_unchanged
+from approvals.views.forms import errors_as_messages, errors_on
+
+
+@staff
+def settings(request: Visit, kind: str, name: str) -> HttpResponse:
+    holder, data = Holder.find(kind, name), request.POST or None
+    spec = holder.spec
+    form = (
+        AgentSettingsForm(holder.policy, spec, data)
+        if isinstance(spec, AgentSpec)
+        else RoleSettingsForm(holder.policy, spec, data)
+    )
+
+    def edited(now: Holder) -> RoleSpec:
+        require_unchanged(form.cleaned_data["version"], settings_version(now.spec))
+        return permissions.with_settings(now.spec, form.settings())
+
+    if form.is_valid():
+        with errors_on(form):
+            holder.change(request.user.email, edited)
+            messages.success(request, _("Saved. It applies from the next call."))
+            return redirect(holder.url("settings"))
+    return render(request, "agents/settings.html", {"holder": holder, "form": form}, status=422 if form.errors else 200)
+
+
+@admins
+@require_POST
+def retire(request: Visit, kind: str, name: str) -> HttpResponse:
+    holder = Holder.find(kind, name)
+    with errors_as_messages(request):
+        (editing.archive_agent if holder.is_agent else editing.delete_role)(request.user.email, name)
+        done = _("%(name)s is archived.") if holder.is_agent else _("%(name)s is deleted.")
+        messages.success(request, done % {"name": name})
+        return redirect(f"{kind}s")
+    return redirect(holder.url("settings"))
+
+
+@admins
+@require_POST
+def restore(request: Visit, name: str) -> HttpResponse:
+    """It comes back paused, since its old keys work again."""
+    with errors_as_messages(request):
+        with changes.policy_change():
+            agent = get_object_or_404(Agent, name=name.replace("\0", ""), archived=True)
+            editing.save(request.user.email, agents={agent.name: AgentSpec.model_validate(agent.spec)})
+            switches.set_paused(request.user.email, agent.name, True)
+        messages.success(
+            request, _("%(name)s is restored, and paused. Check its keys before you resume it.") % {"name": name}
+        )
+        return redirect("agent-keys", agent.name)
+    return redirect("agents")

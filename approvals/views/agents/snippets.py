@@ -1,0 +1,139 @@
+"""How to connect a runtime as one agent: a snippet for each way, filled in with this server and its tools."""
+
+import json
+import shlex
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from approvals.engine.tools import Tool
+from approvals.formats.codec import Json
+from approvals.formats.schemas import Node
+from approvals.views.access import Visit, staff
+from approvals.views.agents.holders import Holder
+from approvals.views.agents.seen import Seen
+
+Steps = list[tuple[str, str]]
+_EXAMPLES: dict[str, Json] = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
+
+
+@staff
+def connect(request: Visit, name: str) -> HttpResponse:
+    holder = Holder.find("agent", name)
+    ways = _ways(holder)
+    chosen = way if (way := request.GET.get("with", "")) in ways else "http"
+    labels = [(key, label) for key, (label, _steps) in ways.items()]
+    return render(
+        request, "agents/connect.html", {"holder": holder, "ways": labels, "chosen": chosen, "steps": ways[chosen][1]}
+    )
+
+
+def first_call(holder: Holder, key: str = "$TOOLCONTROL_KEY") -> str:
+    """A curl line that asks about a harmless tool of the agent's own."""
+    tool = _example_tool(holder)
+    body = {"tool": tool.listed_name, "arguments": _example(tool.schema.root)} if tool else {"tool": "source__tool"}
+    return (
+        f"curl {settings.BASE_URL}/api/v1/decisions \\\n"
+        f'  -H "Authorization: Bearer {key}" \\\n'
+        f"  -d {shlex.quote(json.dumps(body, default=float))}"
+    )
+
+
+def _example_tool(holder: Holder) -> Tool | None:
+    return min(Seen(holder).tools[:50], key=lambda tool: tool.actions.flat != ("read",), default=None)
+
+
+def _example(node: Node, depth: int = 3) -> Json:
+    if node.enum:
+        return node.enum[0]
+    if node.default is not None:
+        return node.default
+    if node.properties and depth:
+        return {key: _example(child, depth - 1) for key, child in node.properties.items() if key in node.required}
+    return next((value for kind, value in _EXAMPLES.items() if kind in node.types), "example")
+
+
+def _ways(holder: Holder) -> dict[str, tuple[str, Steps]]:
+    url, source = settings.BASE_URL, tool.source if (tool := _example_tool(holder)) else "app"
+    export = (
+        _("Give the runtime this server's address and one of this agent's keys."),
+        (f"export TOOLCONTROL_URL={url} TOOLCONTROL_KEY=tc_…"),
+    )
+
+    def install(extra: str = "") -> tuple[str, str]:
+        return _("Install the client from a checkout of Toolcontrol."), f'pip install "./client{extra}"'
+
+    def adapter(module: str, name: str, use: str) -> Steps:
+        code = f"from toolcontrol_client import Client\nfrom toolcontrol_client.{module} import {name}\n\n{use}"
+        told = _("It hides the tools that this agent may not see, and asks before each call.")
+        return [install(f"[{module.replace('_', '-')}]"), export, (told, code)]
+
+    gateway = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": "Bearer tc_…"}}
+    bridge = {"command": "toolcontrol-client", "args": ["bridge", "--url", url], "env": {"TOOLCONTROL_KEY": "tc_…"}}
+    hook = {"type": "command", "command": "toolcontrol-client hook", "timeout": 60, "onFailure": "block"}
+    listing = f'curl "{url}/api/v1/tools?format=openai" \\\n  -H "Authorization: Bearer $TOOLCONTROL_KEY"'
+    guarded = (
+        f'from toolcontrol_client import Client\n\nclient = Client()\n\n\n@client.guard("{source}")\n'
+        "def your_tool(sku: str, units: int) -> str: ..."
+    )
+    middleware = f'[Toolcontrol(Client(), "{source}")]'
+    return {
+        "http": (
+            "HTTP",
+            [
+                export,
+                (
+                    _("List the tools to give the model. Other formats: mcp, openai-responses, anthropic, gemini."),
+                    listing,
+                ),
+                (
+                    _("Ask before each call. Run it only on allow, with the arguments in the answer."),
+                    first_call(holder),
+                ),
+            ],
+        ),
+        "mcp": (
+            "MCP",
+            [(_("Point any MCP client at the gateway. It offers the tools of connected sources."), _servers(gateway))],
+        ),
+        "desktop": (
+            _("Desktop host"),
+            [install(), (_("For a host that only starts local commands, such as Claude Desktop."), _servers(bridge))],
+        ),
+        "python": ("Python", [install(), export, (_("Each call now asks, waits, runs once and reports."), guarded)]),
+        "openai-agents": (
+            "OpenAI Agents",
+            adapter(
+                "openai_agents", "guard", f'agent = Agent(name="assistant", tools=guard(Client(), "{source}", tools))'
+            ),
+        ),
+        "langchain": (
+            "LangChain",
+            adapter("langchain", "Toolcontrol", f"agent = create_agent(model, tools, middleware={middleware})"),
+        ),
+        "pydantic-ai": (
+            "Pydantic AI",
+            adapter("pydantic_ai", "Toolcontrol", f"agent = Agent(model, tools=tools, capabilities={middleware})"),
+        ),
+        "claude-code": (
+            "Claude Code",
+            [
+                install(),
+                (
+                    _("Print the ready policy for its built-in tools, and upload it under Settings, Policy file."),
+                    f"toolcontrol-client hook-policy --approver {shlex.quote(holder.agent.spec.owner or 'you@example.com')} > policy.yaml",
+                ),
+                (_("Use a key of the agent that this policy names."), export[1]),
+                (
+                    _("Add the hook to .claude/settings.json."),
+                    json.dumps({"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}}, indent=2),
+                ),
+            ],
+        ),
+    }
+
+
+def _servers(entry: Json) -> str:
+    return json.dumps({"mcpServers": {"toolcontrol": entry}}, indent=2, ensure_ascii=False)

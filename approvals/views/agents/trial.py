@@ -1,0 +1,137 @@
+"""Try a call: the decision, and each step that led to it."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals import words
+from approvals.calls.trial import try_call
+from approvals.engine.actions import in_order
+from approvals.engine.decide import Facts, ToolCall, Verdict
+from approvals.engine.exposure import exposure
+from approvals.engine.notes import Note, Origin
+from approvals.engine.policy import Agent
+from approvals.formats import codec
+from approvals.views.access import Visit, staff_trial
+from approvals.views.agents import wording
+from approvals.views.agents.holders import Holder
+from approvals.views.argument_form import ArgumentForm
+from approvals.views.forms import picker
+
+# Each step's question, and the reasons with which it ends a decision.
+_STEPS = {
+    "running": (gettext_lazy("Is the agent running?"), ("agent_paused",)),
+    "tool": (gettext_lazy("Is the tool known and reviewed?"), ("unknown_tool", "ambiguous_tool", "unreviewed_tool")),
+    "actions": (gettext_lazy("May the agent take its actions?"), ("not_permitted",)),
+    "schema": (gettext_lazy("Do the arguments fit the schema?"), ("invalid_arguments",)),
+    "rules": (gettext_lazy("Does it meet the rules and limits?"), ("rule_failed", "limit_reached")),
+    "history": (gettext_lazy("Is it clear of identical calls?"), ("rejected", "approved", "possible_duplicate")),
+    "person": (gettext_lazy("Can it run without a person?"), ()),
+}
+
+
+@dataclass
+class Detail:
+    effect: str
+    text: str
+    origin: Origin
+
+
+@dataclass
+class Step:
+    question: str
+    # allow, ask or deny; empty if the decision never got this far.
+    effect: str = ""
+    notes: tuple[Note, ...] = ()
+    details: list[Detail] = field(default_factory=list)
+
+
+class RuntimeForm(forms.Form):
+    on_behalf_of = forms.CharField(label=gettext_lazy("On behalf of"), required=False, max_length=512)
+    context = forms.CharField(
+        label=gettext_lazy("Facts from the runtime"),
+        required=False,
+        widget=forms.Textarea({"rows": 2, "class": "mono", "placeholder": '{"order_total": 8400}'}),
+    )
+
+    def clean_context(self) -> codec.JsonObject:
+        try:
+            facts = codec.loads(self.cleaned_data["context"] or "{}")
+        except codec.BadJson as error:
+            raise forms.ValidationError(_("This cannot be read: %(problem)s.") % {"problem": error}) from None
+        if not isinstance(facts, dict):
+            raise forms.ValidationError(_("Give a JSON object, with a key for each fact."))
+        return facts
+
+
+@staff_trial
+def trial(request: Visit, name: str) -> HttpResponse:
+    holder = Holder.find("agent", name)
+    catalogue, picked = holder.policy.catalogue, request.GET.get("tool", "")
+    if (other := request.GET.get("agent", name)) != name:
+        return redirect(f"{Holder.find('agent', other).url('try')}?{urlencode({'tool': picked})}")
+    seen = exposure(catalogue, holder.agent).tools
+    tools = [tool for tool in catalogue.by_id.values() if tool.state not in ("removed", "broken")]
+    tool = next((tool for tool in tools if str(tool.id) == picked), None) or catalogue.by_id.get(next(iter(seen), 0))
+    choices = {
+        _("Tools that it sees"): [(each.id, each.listed_name) for each in tools if each.id in seen],
+        _("Other tools"): [(each.id, each.listed_name) for each in tools if each.id not in seen],
+    }
+    context: dict[str, object] = {
+        "holder": holder,
+        "tool": tool,
+        "tool_picker": picker("tool", choices, tool.id if tool else None),
+        "agent_picker": picker("agent", {"": [(each, each) for each in holder.policy.agents]}, name),
+        "has_tools": bool(tools),
+    }
+    if tool is None:
+        return render(request, "agents/trial.html", context)
+    data = request.POST if request.method == "POST" else None
+    arguments, runtime = ArgumentForm(tool.schema.root, {}, data), RuntimeForm(data)
+    if arguments.is_valid() and runtime.is_valid():
+        call = ToolCall(tool.name, arguments.arguments(), tool.source, **runtime.cleaned_data)
+        verdict, facts = try_call(name, call)
+        context |= {"verdict": verdict, "steps": _steps(holder.agent, call, verdict, facts)}
+    status = 422 if arguments.errors or runtime.errors else 200
+    return render(request, "agents/trial.html", context | {"arguments": arguments, "runtime": runtime}, status=status)
+
+
+def _steps(agent: Agent, call: ToolCall, verdict: Verdict, facts: Facts) -> list[Step]:
+    steps, ended = [], False
+    for key, (question, reasons) in _STEPS.items():
+        step = Step(str(question))
+        steps.append(step)
+        if ended:
+            continue
+        step.details = _details(key, agent, call, verdict, facts)
+        step.effect = "ask" if any(detail.effect == "ask" for detail in step.details) else "allow"
+        if ended := verdict.reason in reasons or not reasons:
+            step.effect = "ask" if verdict.decision == "pending" else verdict.decision
+            step.notes = verdict.notes
+    return steps
+
+
+def _details(step: str, agent: Agent, call: ToolCall, verdict: Verdict, facts: Facts) -> list[Detail]:
+    tool, actions = verdict.tool, verdict.actions
+    if tool is None or step not in ("actions", "rules"):
+        return []
+    access = agent.access(tool.source, tool.name)
+    if step == "actions":
+        settings = [(action, access.settings[action]) for action in in_order(actions)]
+        return [Detail(setting.effect, str(words.ACTIONS[action]), setting.origin) for action, setting in settings]
+    details = []
+    for rule in (rule for rule in access.rules if rule.applies(actions)):
+        effect = rule.otherwise if rule.failure(tool, call.arguments, call.context, actions) else "allow"
+        details.append(Detail(effect, wording.rule_sentence(rule.spec.stated()), rule.origin))
+    for limit in (limit for limit in access.limits if limit.applies(actions)):
+        failed = limit.failure(tool, call.arguments, (facts.used or {}).get(limit, Decimal(0)))
+        details.append(
+            Detail(limit.otherwise if failed else "allow", wording.limit_sentence(limit.spec.stated()), limit.origin)
+        )
+    return details
