@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.views.activity import calls, exports, integrity, log, story
+
+urlpatterns = [
+    path("activity/", calls.calls, name="activity"),
+    path("activity/calls.csv", exports.calls, {"extension": "csv"}, name="calls-csv"),
+    path("activity/calls.jsonl", exports.calls, {"extension": "jsonl"}, name="calls-jsonl"),
+    path("activity/calls/<uuid:uuid>/", story.call, name="call"),
+    path("activity/changes/", log.changes, name="changes"),
+    path("activity/changes.csv", exports.changes, {"extension": "csv"}, name="changes-csv"),
+    path("activity/changes.jsonl", exports.changes, {"extension": "jsonl"}, name="changes-jsonl"),
+    path("activity/integrity/", integrity.integrity, name="integrity"),
+]

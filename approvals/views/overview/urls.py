@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.views.overview import page
+
+urlpatterns = [
+    path("", page.overview, name="overview"),
+    path("first-call/", page.first_call, name="first-call"),
+]

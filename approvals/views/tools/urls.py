@@ -1,3 +1,16 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.views.tools import importing, listing, page, review, sources
+
+urlpatterns = [
+    path("tools/", listing.tools, name="tools"),
+    path("tools/import/", importing.import_tools, name="tools-import"),
+    path("tools/review/", review.review, name="tools-review"),
+    path("tools/unknown/", listing.unknown, name="tools-unknown"),
+    path("tools/connect/", sources.connect, name="tools-connect"),
+    path("tools/sources/", sources.sources, name="sources"),
+    path("tools/sources/<slug:name>/", sources.source, name="source"),
+    path("tools/sources/<slug:name>/sync/", sources.sync, name="source-sync"),
+    path("tools/sources/<slug:name>/disconnect/", sources.disconnect, name="source-disconnect"),
+    path("tools/<int:pk>/", page.tool, name="tool"),
+]

@@ -1,0 +1,137 @@
+"""What needs someone, the most pressing first."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Min, Q
+from django.urls import reverse
+from django.utils.text import get_text_list
+from django.utils.timesince import timesince
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals import clock
+from approvals.audit import checking
+from approvals.engine.policy import Agent, Policy
+from approvals.models import Delivery, Hold, Pulse
+from approvals.upstreams import store
+
+# The sweep runs every two seconds.
+SILENCE = timedelta(minutes=1)
+NAMED = 3
+
+
+@dataclass(frozen=True)
+class Item:
+    tone: str
+    icon: str
+    title: str
+    detail: str
+    href: str = ""
+
+
+def items(policy: Policy, own_waiting: int) -> list[Item]:
+    return [*_trail(), *_worker(), *_waiting(own_waiting), *_mail(), *_approvers(policy), *_sources(), *_tools(policy)]
+
+
+def worker_is_silent() -> bool:
+    return not Pulse.objects.filter(task="sweep", at__gt=clock.now() - SILENCE).exists()
+
+
+def _trail() -> Iterator[Item]:
+    if (report := checking.status().report) and not report.ok:
+        title = _("The audit trail failed verification")
+        yield Item("error", "shield-alert", title, _("Records were altered or removed."), reverse("integrity"))
+
+
+def _worker() -> Iterator[Item]:
+    if worker_is_silent():
+        last = Pulse.objects.filter(task="sweep").first()
+        title = _("The worker has not started")
+        if last:
+            title = _("The worker has been silent for %(time)s") % {"time": timesince(last.at, clock.now(), depth=1)}
+        detail = _("Calls are still decided, but no mail goes out. Check the Celery worker, beat and the broker.")
+        yield Item("error", "heart-pulse", title, detail)
+
+
+def _waiting(own: int) -> Iterator[Item]:
+    still_open = Hold.objects.filter(check_at__isnull=False, call__status="pending", expires_at__gt=clock.now())
+    found = still_open.aggregate(count=Count("pk"), oldest=Min("asked_at"))
+    if count := found["count"]:
+        title = ngettext("%(count)d call is waiting for a person", "%(count)d calls are waiting for a person", count)
+        detail = ngettext("%(count)d is yours to decide.", "%(count)d are yours to decide.", own) % {"count": own}
+        if clock.now() - found["oldest"] >= timedelta(minutes=1):
+            age = _("The oldest has waited %(time)s.") % {"time": timesince(found["oldest"], clock.now(), depth=1)}
+        else:
+            age = _("People were asked just now.")
+        href = reverse("inbox" if own else "inbox-others")
+        yield Item("ask", "hand", title % {"count": count}, f"{age} {detail}" if own else age, href)
+
+
+def _mail() -> Iterator[Item]:
+    stuck = Delivery.objects.filter(Q(attempts__gt=0) | Q(created_at__lt=clock.now() - SILENCE), due_at__isnull=False)
+    if count := stuck.count():
+        title = ngettext(
+            "%(count)d message has not been delivered", "%(count)d messages have not been delivered", count
+        )
+        error = stuck.exclude(error="").values_list("error", flat=True).order_by("due_at").last()
+        yield Item(
+            "error", "mail-x", title % {"count": count}, error or _("No worker has tried yet."), "/settings/mail/"
+        )
+
+
+def _approvers(policy: Policy) -> Iterator[Item]:
+    short = {name for name, group in policy.groups.items() if len(group.members) < group.spec.quorum}
+    if named := sorted(filter(None, short)):
+        title = ngettext("%(names)s cannot reach its quorum", "%(names)s cannot reach their quorums", len(named))
+        href = reverse("group", args=named) if len(named) == 1 else reverse("groups")
+        detail = _("A group needs as many active members as approvals.")
+        yield Item("error", "users", title % {"names": _some(named)}, detail, href)
+    if short and (stranded := [name for name, agent in policy.agents.items() if _groups_asked(agent) & short]):
+        title = _("Held calls from %(names)s would find no approver") % {"names": _some(stranded)}
+        href = reverse("agent-settings", args=stranded[:1])
+        yield Item("error", "user-x", title, _("They are denied instead. Add members, or ask another group."), href)
+
+
+def _groups_asked(agent: Agent) -> set[str]:
+    """Those behind a permission that can hold a call."""
+    entries = (entry for holder in (agent.own, *agent.roles) for entry in holder.spec.permissions)
+    accesses = (agent.access(entry.source, tool) for entry in entries for tool in entry.tool or [""])
+    return {
+        access.group
+        for access in accesses
+        if any(setting.effect == "ask" for setting in access.settings.values())
+        or any(condition.otherwise == "ask" for condition in (*access.rules, *access.limits))
+    }
+
+
+def _sources() -> Iterator[Item]:
+    if down := [status for status in store.statuses().values() if status.state == "down"]:
+        names = [status.source for status in down]
+        title = ngettext("The server of %(names)s is down", "The servers of %(names)s are down", len(down))
+        href = reverse("source", args=names) if len(down) == 1 else reverse("sources")
+        yield Item("error", "unplug", title % {"names": _some(names)}, down[0].error, href)
+
+
+def _tools(policy: Policy) -> Iterator[Item]:
+    states = Counter(tool.state for tool in policy.catalogue.by_id.values())
+    if count := states["changed"]:
+        title = ngettext("%(count)d tool has changed", "%(count)d tools have changed", count) % {"count": count}
+        href = reverse("tools-review", query={"state": "changed"})
+        yield Item("warning", "git-compare", title, _("Closed to agents until reviewed again."), href)
+    if count := states["broken"]:
+        title = ngettext("%(count)d tool is broken", "%(count)d tools are broken", count) % {"count": count}
+        href = reverse("tools", query={"state": "broken"})
+        yield Item("warning", "triangle-alert", title, _("Closed until the definition is corrected."), href)
+    if count := states["unreviewed"]:
+        title = ngettext("%(count)d tool is unreviewed", "%(count)d tools are unreviewed", count) % {"count": count}
+        href = reverse("tools-review", query={"state": "unreviewed"})
+        yield Item("info", "circle-dashed", title, _("Closed to agents until reviewed."), href)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - NAMED
+    rest = [ngettext("%(count)d other", "%(count)d others", more) % {"count": more}] if more > 0 else []
+    return get_text_list([*names[:NAMED], *rest], _("and"))

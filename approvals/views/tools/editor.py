@@ -1,0 +1,162 @@
+"""The form that states a tool's actions."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals import words
+from approvals.engine.actions import ACTIONS
+from approvals.engine.specs import ToolSpec
+from approvals.engine.values import sql
+from approvals.formats import codec
+from approvals.formats.codec import Json
+from approvals.formats.nodes import EMPTY
+from approvals.formats.text import visible
+from approvals.models import Tool
+from approvals.views.tools.definition import Shown, written
+
+# Each tick is a field, and Django takes 1,000. Further values go in the text boxes.
+MAX_ROWS = 200
+
+
+def version(tool: Tool) -> str:
+    return codec.digest([tool.meaning, tool.spec])
+
+
+class ActionsForm(forms.Form):
+    """Under `by`, each action has ticks for the values that are known, and a box for any others."""
+
+    version = forms.CharField(widget=forms.HiddenInput)
+    mode = forms.ChoiceField(choices=[(mode, mode) for mode in ("fixed", "by", "sql")])
+    fixed = forms.MultipleChoiceField(
+        label=gettext_lazy("Every call can"),
+        choices=list(words.ACTIONS.items()),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text=gettext_lazy("Send means that it reaches people or moves money, and cannot be recalled."),
+    )
+    by = forms.ChoiceField(label=gettext_lazy("Argument that names the operation"), required=False)
+    sql = forms.ChoiceField(label=gettext_lazy("Argument that holds the SQL"), required=False)
+    dialect = forms.CharField(
+        label=gettext_lazy("Dialect"),
+        required=False,
+        widget=forms.TextInput({"list": "dialects", "autocomplete": "off"}),
+        help_text=gettext_lazy("Such as postgres or mysql. SQL that cannot be read counts as all four actions."),
+    )
+    idempotent = forms.BooleanField(
+        label=gettext_lazy("Safe to repeat (idempotent)"),
+        required=False,
+        help_text=gettext_lazy("A repeat of a call that may already have run is not held for a person."),
+    )
+    secrets = forms.MultipleChoiceField(
+        label=gettext_lazy("Secret arguments"), widget=forms.CheckboxSelectMultiple, required=False
+    )
+    secret_arguments = forms.CharField(
+        label=gettext_lazy("Add secret arguments"),
+        required=False,
+        help_text=gettext_lazy("Names, separated by commas. Their values are never stored, mailed or logged."),
+    )
+
+    def __init__(self, tool: Shown, data: QueryDict | None = None, by: str | None = None) -> None:
+        row, actions = tool.row, tool.actions
+        self.by = (data.get("by") if data else by) or actions.by or ""
+        self.node = tool.root.properties.get(self.by, EMPTY)
+        stated = actions.operations if self.by == actions.by else []
+        listed = [*(value for value in self.node.enum or () if _is_scalar(value)), *(value for value, _ in stated)]
+        self.values = dict(list({codec.dumps(value): value for value in listed}.items())[:MAX_ROWS])
+        suggested = [] if row.state == Tool.State.REVIEWED else row.suggestion["secret_arguments"]
+        initial: dict[str, Any] = {
+            "version": version(row),
+            "mode": "by" if actions.by else "sql" if actions.sql else "fixed",
+            "fixed": actions.flat,
+            "by": self.by,
+            "sql": actions.sql,
+            "dialect": actions.dialect,
+            "idempotent": row.spec.get("idempotent", False),
+            "secrets": [*tool.secrets, *suggested],
+        }
+        super().__init__(data, initial=initial)
+        arguments = [("", _("Choose an argument")), *((name, visible(name)) for name in tool.root.properties)]
+        self._offer("by", arguments)
+        self._offer("sql", arguments)
+        self.fields["by"].widget.attrs |= {"hx-get": "", "hx-target": "#mapping", "hx-swap": "outerHTML"}
+        known_secrets = dict.fromkeys([*tool.secrets, *row.suggestion["secret_arguments"]])
+        self._offer("secrets", [(name, visible(name)) for name in known_secrets])
+        for action in ACTIONS:
+            keys = [codec.dumps(value) for value, its in stated if its == action]
+            self.fields[action] = forms.Field(widget=forms.SelectMultiple, required=False, initial=keys)
+            others = "\n".join(written(codec.loads(key)) for key in keys if key not in self.values)
+            self.fields[f"other_{action}"] = forms.CharField(
+                label=words.ACTIONS[action], required=False, initial=others, widget=forms.Textarea({"rows": 2})
+            )
+
+    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
+        self.fields[name].choices = choices  # type: ignore[attr-defined]
+
+    @property
+    def rows(self) -> list[tuple[str, str, list[tuple[str, object, bool]]]]:
+        """Each known value as it is posted and as it is read, with a tick for each action."""
+        ticked = {action: set(self[action].value()) for action in ACTIONS}
+        return [
+            (key, written(value), [(action, words.ACTIONS[action], key in ticked[action]) for action in ACTIONS])
+            for key, value in self.values.items()
+        ]
+
+    @property
+    def others(self) -> list[forms.BoundField]:
+        return [self[f"other_{action}"] for action in ACTIONS]
+
+    @property
+    def shows_others(self) -> bool:
+        return not self.values or any(field.value() for field in self.others)
+
+    def clean(self) -> None:
+        data, mode = self.cleaned_data, self.cleaned_data.get("mode")
+        if self.errors:
+            return
+        if mode == "fixed" and not data["fixed"]:
+            self.add_error("fixed", _("Tick at least one action."))
+        elif mode in ("by", "sql") and not data[mode]:
+            self.add_error(mode, _("Choose an argument."))
+        elif mode == "by" and any(key not in self.values for action in ACTIONS for key in data[action] or ()):
+            self.add_error("by", _("This argument has other values. Tick what each of them does."))
+        elif mode == "by" and not any(map(self._mapped, ACTIONS)):
+            self.add_error("by", _("Say what at least one value does."))
+        elif mode == "sql":
+            try:
+                sql.check_dialect(data["dialect"])
+            except ValueError as error:
+                self.add_error("dialect", str(error))
+
+    def spec(self) -> ToolSpec:
+        data = self.cleaned_data
+        actions = data["fixed"]
+        if data["mode"] == "by":
+            actions = {"by": data["by"], **{action: self._mapped(action) for action in ACTIONS}}
+        elif data["mode"] == "sql":
+            actions = {"sql": data["sql"], "dialect": data["dialect"]}
+        secrets = [*data["secrets"], *filter(None, map(str.strip, data["secret_arguments"].split(",")))]
+        return ToolSpec(actions=actions, idempotent=data["idempotent"], secret_arguments=secrets)
+
+    def _mapped(self, action: str) -> list[Json]:
+        lines = filter(None, map(str.strip, self.cleaned_data[f"other_{action}"].splitlines()))
+        values = [*(self.values[key] for key in self.cleaned_data[action] or ()), *map(self._typed, lines)]
+        return list({codec.dumps(value): value for value in values}.values())
+
+    def _typed(self, line: str) -> Json:
+        """Text, unless the argument takes none: then 3 is the number."""
+        if "string" in self.node.types or not self.node.types:
+            return line
+        try:
+            return codec.loads(line)
+        except codec.BadJson:
+            raise forms.ValidationError(
+                _("“%(value)s” is not a value that this argument takes."), params={"value": line}
+            ) from None
+
+
+def _is_scalar(value: Json) -> bool:
+    return not isinstance(value, list | dict | None)

@@ -1,0 +1,48 @@
+"""Why actions were suggested for a tool, and what a reviewer should notice, as sentences."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals import words
+from approvals.engine.actions import ToolActions
+from approvals.models import Tool
+
+EVIDENCE = {
+    "name": gettext_lazy("Its name says “%(detail)s”."),
+    "description": gettext_lazy("Its description says “%(detail)s”."),
+    "operations": gettext_lazy("The argument “%(detail)s” chooses the operation."),
+    "argument": gettext_lazy("The argument “%(detail)s” takes any command, code or statement."),
+    "saves": gettext_lazy("It can save its result wherever “%(detail)s” says."),
+    "overruled": gettext_lazy("Its publisher calls it read-only, but the rest of its definition disagrees."),
+    "unsure": gettext_lazy("Nothing says what it does, so this is a cautious guess."),
+}
+HINTS = {
+    "readOnlyHint": gettext_lazy("Its publisher calls it read-only."),
+    "readOnlyHint=false": gettext_lazy("Its publisher says that it is not read-only."),
+    "destructiveHint": gettext_lazy("Its publisher calls it destructive."),
+}
+OPEN_ENDS = {
+    "shell": gettext_lazy("Runs any command"),
+    "code": gettext_lazy("Runs any code"),
+    "sql": gettext_lazy("Runs any SQL"),
+    "url": gettext_lazy("Reaches any URL"),
+}
+
+
+def reasons(tool: Tool) -> list[str]:
+    evidence = tool.suggestion["evidence"]
+    return [str(HINTS[detail]) if code == "hint" else EVIDENCE[code] % {"detail": detail} for code, detail in evidence]
+
+
+def cautions(tool: Tool) -> list[str]:
+    """Short labels for what deserves more than a glance."""
+    codes = {code for code, _detail in tool.suggestion["evidence"]}
+    found = [str(OPEN_ENDS[kind])] if (kind := tool.suggestion["open_ended"]) else []
+    if tool.state == Tool.State.UNREVIEWED and codes & {"unsure", "overruled"}:
+        found.append(_("Check the actions"))
+    if tool.state == Tool.State.CHANGED:
+        gained = [action for action in ToolActions(tool.suggestion["actions"]).flat if action not in tool.flat_actions]
+        found += [_("May also %(action)s") % {"action": words.ACTIONS[action].lower()} for action in gained]
+        if set(tool.suggestion["secret_arguments"]) - set(tool.spec.get("secret_arguments", [])):
+            found.append(_("May take a secret that is not hidden"))
+    return found

@@ -1,0 +1,148 @@
+"""Importing in two steps. Between them the file travels in the form, so nothing is saved until the second."""
+
+from dataclasses import dataclass
+
+from django import forms
+from django.contrib import messages
+from django.core import signing
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.catalogue import importing
+from approvals.engine.fields import source_name
+from approvals.errors import Refused
+from approvals.formats import codec
+from approvals.formats.definitions import Definition
+from approvals.models import Source, Tool
+from approvals.upstreams import store
+from approvals.views.access import Visit, admins
+from approvals.views.tools.listing import WAITING
+
+SALT = "tool import"
+
+
+class SourceNameField(forms.CharField):
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            source_name(value)
+        except ValueError:
+            raise forms.ValidationError(
+                _("Use up to 32 lower-case letters, digits and dashes, with a letter first.")
+            ) from None
+
+
+class ImportForm(forms.Form):
+    source = SourceNameField(
+        label=gettext_lazy("Source"),
+        help_text=gettext_lazy("A short name for this set of tools, such as github. Use an existing one to update it."),
+        widget=forms.TextInput({"list": "sources", "autocomplete": "off", "autocapitalize": "none"}),
+    )
+    file = forms.FileField(label=gettext_lazy("Upload a JSON file"), required=False)
+    text = forms.CharField(
+        label=gettext_lazy("Or paste the definitions"),
+        required=False,
+        widget=forms.Textarea({"class": "mono", "spellcheck": "false", "placeholder": '{"tools": [{"name": …'}),
+    )
+
+    data_read: bytes
+    definitions: list[Definition]
+
+    def clean(self) -> None:
+        file, text = self.cleaned_data.get("file"), self.cleaned_data.get("text")
+        if file and text:
+            self.add_error("text", _("Give a file or pasted definitions, not both."))
+        elif file or text:
+            self.data_read = file.read(importing.MAX_FILE_BYTES + 1) if file else str(text).encode()
+            try:
+                self.definitions = importing.read_file(self.data_read)
+            except Refused as error:
+                self.add_error("file" if file else "text", _("This cannot be imported: %(why)s") % {"why": error})
+        elif not self.has_error("file") and not self.has_error("text"):
+            self.add_error("file", _("Choose a file, or paste the definitions below."))
+
+
+@dataclass
+class Preview:
+    source: str
+    added: list[Definition]
+    changed: list[Definition]
+    restored: list[Definition]
+    broken: list[Definition]
+    removed: list[str]
+    unchanged: int
+
+    @classmethod
+    def of(cls, source: str, definitions: list[Definition]) -> "Preview":
+        rows = Tool.objects.filter(source__name=source).order_by("name").values_list("name", "meaning", "removed")
+        known = {name: (meaning, removed) for name, meaning, removed in rows}
+        preview = cls(source, [], [], [], [], [], 0)
+        for definition in definitions:
+            meaning, removed = known.pop(definition.name, ("", False))
+            if meaning == definition.meaning and not removed:
+                preview.unchanged += 1
+            elif definition.problem:
+                preview.broken.append(definition)
+            elif meaning == definition.meaning:
+                preview.restored.append(definition)
+            else:
+                (preview.changed if meaning else preview.added).append(definition)
+        preview.removed = [name for name, (_meaning, removed) in known.items() if not removed]
+        return preview
+
+    @property
+    def names(self) -> list[list[str]]:
+        groups = self.added, self.changed, self.restored, self.broken
+        return [*([definition.name for definition in group] for group in groups), self.removed]
+
+    @property
+    def does_something(self) -> bool:
+        return any(self.names)
+
+
+@admins
+def import_tools(request: Visit) -> HttpResponse:
+    if "previewed" in request.POST:
+        return _confirm(request)
+    if request.method != "POST":
+        return _form_page(request, ImportForm(initial={"source": request.GET.get("source", "")}))
+    form = ImportForm(request.POST, request.FILES)
+    if not form.is_valid():
+        return _form_page(request, form, status=422)
+    return _preview_page(request, Preview.of(form.cleaned_data["source"], form.definitions), form.data_read)
+
+
+def _confirm(request: Visit) -> HttpResponse:
+    try:
+        source, shown, carried = signing.loads(request.POST["previewed"], salt=SALT)
+    except signing.BadSignature:
+        messages.error(request, _("That preview can no longer be used. Choose the file again."))
+        return _form_page(request, ImportForm(), status=422)
+    data = carried.encode("latin-1")
+    definitions = importing.read_file(data)
+    preview = Preview.of(source, definitions)
+    if preview.does_something and codec.digest(preview.names) != shown:
+        return _preview_page(request, preview, data, status=409)
+    states = importing.import_tools(request.user.email, source, definitions).states
+    messages.success(request, _("Imported %(source)s.") % {"source": source})
+    return redirect(reverse("tools-review" if any(states[s] for s in WAITING) else "tools", query={"source": source}))
+
+
+def _form_page(request: Visit, form: ImportForm, status: int = 200) -> HttpResponse:
+    names = Source.objects.order_by("name").values_list("name", flat=True)
+    return render(request, "tools/import.html", {"form": form, "source_names": names}, status=status)
+
+
+def _preview_page(request: Visit, preview: Preview, data: bytes, status: int = 200) -> HttpResponse:
+    # Latin-1 carries any bytes unchanged.
+    carried = [preview.source, codec.digest(preview.names), data.decode("latin-1")]
+    context = {
+        "preview": preview,
+        "previewed": signing.dumps(carried, salt=SALT, compress=True),
+        "moved": status == 409,
+        "connected": store.status(preview.source) is not None,
+    }
+    return render(request, "tools/preview.html", context, status=status)

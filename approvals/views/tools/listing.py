@@ -1,0 +1,111 @@
+"""The catalogue as a list, and the names that agents asked for in vain."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import groupby
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from rapidfuzz import fuzz, process, utils
+
+from approvals import clock, models, words
+from approvals.engine.tools import Catalogue, Tool
+from approvals.insights import tallies
+from approvals.policy import snapshot
+from approvals.upstreams import store
+from approvals.views.access import Visit, staff
+
+PAGE_SIZE = 50
+WAITING = ("changed", "unreviewed")
+UNKNOWN_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Search:
+    q: str
+    source: str
+    state: str
+    action: str
+
+    @classmethod
+    def read(cls, query: QueryDict) -> "Search":
+        return cls(*(query.get(name, "").strip()[:200] for name in ("q", "source", "state", "action")))
+
+    def __bool__(self) -> bool:
+        return bool(self.q or self.source or self.state or self.action)
+
+    def among(self, catalogue: Catalogue) -> list[Tool]:
+        """By source and name. Removed tools are found only by asking for that state."""
+        terms = self.q.casefold().split()
+        found = (
+            tool
+            for tool in catalogue.by_id.values()
+            if self.source in ("", tool.source)
+            and (tool.state == self.state if self.state else tool.state != "removed")
+            and self.action in ("", *tool.actions.flat)
+            and all(term in f"{tool.source}/{tool.name} {tool.definition.description}".casefold() for term in terms)
+        )
+        return sorted(found, key=lambda tool: (tool.source, tool.name))
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of the tools that a source offers now."""
+
+    name: str
+    count: int
+    tokens: int
+    states: dict[str, int]
+    upstream: store.Status | None
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, source: str, upstreams: dict[str, store.Status]) -> "Totals":
+        tools = [tool for tool in catalogue.by_source.get(source, {}).values() if tool.state != "removed"]
+        states = dict(Counter(tool.state for tool in tools))
+        return cls(source, len(tools), sum(tool.tokens for tool in tools), states, upstreams.get(source))
+
+    @property
+    def waiting(self) -> int:
+        return sum(self.states.get(state, 0) for state in WAITING)
+
+
+def section(catalogue: Catalogue) -> dict[str, Any]:
+    """What the tabs and filters of every page in this section need."""
+    return {
+        "to_review": sum(tool.state in WAITING for tool in catalogue.by_id.values()),
+        "source_names": list(catalogue.by_source),
+        "actions": words.ACTIONS,
+    }
+
+
+@staff
+def tools(request: Visit) -> HttpResponse:
+    catalogue, search = snapshot.current().policy.catalogue, Search.read(request.GET)
+    found = search.among(catalogue)
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    upstreams, by_source = store.statuses(), groupby(page, lambda tool: tool.source)
+    context = {
+        "search": search,
+        "states": models.Tool.State.choices,
+        "page": page,
+        "tokens": sum(tool.tokens for tool in found),
+        "groups": [(Totals.of(catalogue, name, upstreams), list(rows)) for name, rows in by_source],
+    }
+    return render(request, "tools/list.html", section(catalogue) | context)
+
+
+@staff
+def unknown(request: Visit) -> HttpResponse:
+    catalogue = snapshot.current().policy.catalogue
+    offered = {tool: tool.name for tool in catalogue.by_id.values() if tool.state != "removed"}
+    rows = []
+    for asked in tallies.unknown_names(clock.now() - timedelta(days=UNKNOWN_DAYS), PAGE_SIZE):
+        own_name = asked.name.rpartition("__")[2]
+        near = process.extractOne(
+            own_name, offered, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75
+        )
+        rows.append((asked, near[2] if near else None))
+    return render(request, "tools/unknown.html", section(catalogue) | {"rows": rows, "days": UNKNOWN_DAYS})

@@ -1,0 +1,105 @@
+"""One tool: what it is, what it does and who can use it."""
+
+from dataclasses import dataclass, replace
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from approvals import changes, models
+from approvals.catalogue import reviewing
+from approvals.engine.policy import Access, Agent, Policy, Setting
+from approvals.engine.sight import usable_actions
+from approvals.engine.tools import Tool
+from approvals.policy import snapshot
+from approvals.views.access import Visit, staff
+from approvals.views.forms import errors_on
+from approvals.views.tools.definition import MAX_ARGUMENTS, Shown
+from approvals.views.tools.editor import ActionsForm, version
+from approvals.views.tools.listing import WAITING
+
+PAGE_SIZE = 20
+
+
+@dataclass(frozen=True)
+class User:
+    agent: Agent
+    access: Access
+    settings: list[Setting]
+    usable: bool
+
+    @property
+    def partly(self) -> bool:
+        return len({setting.effect == "deny" for setting in self.settings}) > 1
+
+
+@staff
+def tool(request: Visit, pk: int) -> HttpResponse:
+    shown = _find(pk)
+    form, status = ActionsForm(shown, by=request.GET.get("by")), 200
+    if request.htmx.target == "mapping":
+        return render(request, "tools/editor.html#mapping", {"form": form})
+    if request.method == "POST":
+        form, status = ActionsForm(shown, request.POST), 422
+        if form.is_valid():
+            with errors_on(form):
+                if _save(request, form, shown.row):
+                    return _saved(request, shown.row)
+        shown = _find(pk)
+        if request.POST.get("version") != version(shown.row):
+            # What was typed stays, and saving again is a choice made with the new state on the page.
+            typed = request.POST.copy()
+            typed["version"] = version(shown.row)
+            form, status = ActionsForm(shown, typed), 409
+            form.add_error(None, _("This tool changed after you opened it, so nothing was saved. Look at it again."))
+    policy = snapshot.current().policy
+    compiled = policy.catalogue.by_id[pk]
+    context = {
+        "tool": shown,
+        "form": form,
+        "listed_name": compiled.listed_name,
+        "waits": shown.row.state in WAITING,
+        "reviewable": shown.row.state in (*WAITING, "reviewed"),
+        "max_arguments": MAX_ARGUMENTS,
+        "page": Paginator(_users(policy, compiled), PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "tools/tool.html", context, status=status)
+
+
+def _find(pk: int) -> Shown:
+    return Shown(get_object_or_404(models.Tool.objects.select_related("source"), pk=pk))
+
+
+def _save(request: Visit, form: ActionsForm, row: models.Tool) -> bool:
+    """False if the definition or the settings are no longer those that the form was made from."""
+    spec = form.spec()
+    with changes.policy_change():
+        if version(models.Tool.objects.get(pk=row.pk)) != form.cleaned_data["version"]:
+            return False
+        reviewing.review(request.user.email, {row.pk: row.meaning}, spec)
+    return True
+
+
+def _saved(request: Visit, row: models.Tool) -> HttpResponse:
+    if row.state in WAITING:
+        messages.success(request, _("Accepted %(tool)s.") % {"tool": row.name})
+        if models.Tool.objects.filter(state__in=WAITING).exists():
+            return redirect("tools-review")
+    else:
+        messages.success(request, _("Saved."))
+    return redirect("tool", row.pk)
+
+
+def _users(policy: Policy, tool: Tool) -> list[User]:
+    """The agents whose permissions reach the tool. For a closed tool, as they would stand once it is accepted."""
+    opened = tool if tool.state == "reviewed" else replace(tool, state="reviewed")
+    users = []
+    for agent in policy.agents.values():
+        if tool.source in agent.sources:
+            access = agent.access(tool.source, tool.name)
+            settings = [access.settings[action] for action in tool.actions.flat]
+            if any(setting.origin.kind != "default" for setting in settings):
+                users.append(User(agent, access, settings, bool(usable_actions(agent, opened))))
+    return sorted(users, key=lambda user: not user.usable)

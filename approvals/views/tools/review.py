@@ -1,0 +1,78 @@
+"""The queue of tools that are closed until someone accepts them."""
+
+from collections.abc import Mapping
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.catalogue import reviewing
+from approvals.errors import Conflict, Refused
+from approvals.formats import codec
+from approvals.models import Tool
+from approvals.policy import snapshot
+from approvals.views.access import Visit, staff
+from approvals.views.forms import errors_on
+from approvals.views.tools.definition import Shown
+from approvals.views.tools.listing import WAITING, Search, section
+
+PAGE_SIZE = 25
+
+
+@staff
+def review(request: Visit) -> HttpResponse:
+    form, status = forms.Form(request.POST), 200
+    if request.method == "POST":
+        with errors_on(form):
+            accepted = len(reviewing.review(request.user.email, _chosen(request)))
+            text = ngettext("Accepted %(count)d tool.", "Accepted %(count)d tools.", accepted)
+            messages.success(request, text % {"count": accepted})
+            return redirect(request.get_full_path())
+        status = 409 if "everything" in request.POST or "tool" in request.POST else 422
+    policy, search = snapshot.current().policy, Search.read(request.GET)
+    waiting = _waiting(search)
+    page = Paginator(list(waiting), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = Tool.objects.select_related("source").in_bulk(list(page))
+    context = {
+        "form": form,
+        "search": search,
+        "states": [(state, Tool.State(state).label) for state in WAITING],
+        "page": page,
+        "tools": [Shown(rows[pk]) for pk in page],
+        "ticked": request.POST.getlist("tool"),
+        "everything": _digest(waiting),
+        "changed": sum(policy.catalogue.by_id[pk].state == "changed" for pk in waiting if pk in policy.catalogue.by_id),
+        "has_agents": bool(policy.agents),
+    }
+    return render(request, "tools/review.html", section(policy.catalogue) | context, status=status)
+
+
+def _waiting(search: Search) -> dict[int, str]:
+    """The meaning of each matching tool that waits, by id. Changed tools come first, since agents have lost them."""
+    meanings = dict(Tool.objects.filter(state__in=WAITING).values_list("pk", "meaning"))
+    found = sorted(search.among(snapshot.current().policy.catalogue), key=lambda tool: tool.state != "changed")
+    return {tool.id: meanings[tool.id] for tool in found if tool.id in meanings}
+
+
+def _chosen(request: Visit) -> dict[int, str]:
+    waiting = _waiting(Search.read(request.GET))
+    # One digest stands for all the meanings, so that any number of tools fits in one field.
+    if "everything" in request.POST:
+        if request.POST["everything"] != _digest(waiting):
+            raise Conflict(_("This list changed after you opened it, so nothing was accepted. Look at it again."))
+        return waiting
+    ticked = set(request.POST.getlist("tool"))
+    if not ticked:
+        raise Refused(_("Tick the tools to accept."))
+    chosen = {pk: meaning for pk, meaning in waiting.items() if f"{pk}:{meaning}" in ticked}
+    if len(chosen) < len(ticked):
+        raise Conflict(_("A ticked tool changed or was reviewed after you opened this, so nothing was accepted."))
+    return chosen
+
+
+def _digest(meanings: Mapping[int, str]) -> str:
+    return codec.digest(sorted(meanings.items()))

@@ -1,0 +1,152 @@
+"""Sources, and the MCP servers behind them. A page can name a URL, and never a command."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from approvals.catalogue import syncing
+from approvals.errors import Refused
+from approvals.models import Source, Tool
+from approvals.policy import snapshot
+from approvals.upstreams import store
+from approvals.upstreams.spec import STORED
+from approvals.views.access import Visit, admins, staff
+from approvals.views.activity.wording import import_summary
+from approvals.views.forms import errors_on
+from approvals.views.tools.importing import SourceNameField
+from approvals.views.tools.listing import WAITING, Totals, section
+
+
+class ConnectForm(forms.Form):
+    source = SourceNameField(
+        label=gettext_lazy("Source"),
+        help_text=gettext_lazy("A short name for the server's tools, such as github."),
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
+    )
+    url = forms.CharField(
+        label=gettext_lazy("URL"),
+        widget=forms.URLInput({"autocomplete": "off", "placeholder": "https://mcp.example.com/mcp"}),
+    )
+    headers = forms.CharField(
+        label=gettext_lazy("Headers"),
+        required=False,
+        help_text=gettext_lazy("One on each line. They are stored encrypted and never shown again."),
+        widget=forms.Textarea(
+            {"rows": 3, "class": "mono", "autocomplete": "off", "spellcheck": "false"}
+            | {"placeholder": "Authorization: Bearer …"}
+        ),
+    )
+    drop_headers = forms.BooleanField(label=gettext_lazy("Stop sending the stored headers"), required=False)
+
+    def set_up(self, source: str | None, status: store.Status | None) -> None:
+        self.kept = status.header_names if status and status.transport == "http" else []
+        self.existing = source
+        if source:
+            del self.fields["source"]
+        if status and status.transport == "http":
+            self.fields["url"].required = False
+            self.fields["url"].widget.attrs["placeholder"] = _("Leave empty to keep it")
+        if self.kept:
+            self.fields["headers"].widget.attrs["placeholder"] = _("Leave empty to keep them")
+        else:
+            del self.fields["drop_headers"]
+
+    def clean_source(self) -> str:
+        name: str = self.cleaned_data["source"]
+        # Its tools would be replaced by the server's.
+        if Source.objects.filter(name=name).exists():
+            raise forms.ValidationError(_("A source has this name. Choose another, or connect it from its own page."))
+        return name
+
+    def clean_headers(self) -> dict[str, str]:
+        headers: dict[str, str] = {}
+        for number, line in enumerate(self.cleaned_data["headers"].splitlines(), 1):
+            name, colon, value = map(str.strip, line.partition(":"))
+            if line.strip() and not (name and colon):
+                raise forms.ValidationError(_("Line %(n)d is not of the form Name: value.") % {"n": number})
+            if name.lower() in map(str.lower, headers):
+                raise forms.ValidationError(_("Line %(n)d repeats a header.") % {"n": number})
+            if name:
+                headers[name] = value
+        return headers
+
+    def connect(self, actor: str) -> syncing.Synced:
+        data = self.cleaned_data
+        headers = data["headers"] or dict.fromkeys([] if data.get("drop_headers") else self.kept, STORED)
+        source = self.existing or data["source"]
+        before = store.stored(source)
+        timeout = before.timeout if before else None
+        return syncing.connect_http(actor, source, data["url"] or STORED, headers, timeout)
+
+
+@staff
+def sources(request: Visit) -> HttpResponse:
+    catalogue, upstreams = snapshot.current().policy.catalogue, store.statuses()
+    rows = [Totals.of(catalogue, name, upstreams) for name in catalogue.by_source]
+    context = {"sources": rows, "largest": max((row.tokens for row in rows), default=0) or 1}
+    return render(request, "tools/sources.html", section(catalogue) | context)
+
+
+@admins
+@sensitive_post_parameters()
+def connect(request: Visit) -> HttpResponse:
+    return _page(request, "tools/connect.html", None)
+
+
+@staff
+@sensitive_post_parameters()
+def source(request: Visit, name: str) -> HttpResponse:
+    return _page(request, "tools/source.html", get_object_or_404(Source, name=name).name)
+
+
+@admins
+@require_POST
+def sync(request: Visit, name: str) -> HttpResponse:
+    get_object_or_404(Source, name=name)
+    try:
+        _tell(request, syncing.sync(request.user.email, name))
+    except Refused as error:
+        messages.error(request, str(error))
+    return redirect("source", name)
+
+
+@admins
+@require_POST
+def disconnect(request: Visit, name: str) -> HttpResponse:
+    get_object_or_404(Source, name=name)
+    try:
+        store.disconnect(request.user.email, name)
+        messages.success(request, _("Disconnected. Its tools, permissions and history stay."))
+    except Refused as error:
+        messages.error(request, str(error))
+    return redirect("source", name)
+
+
+def _page(request: Visit, template: str, name: str | None) -> HttpResponse:
+    totals = Totals.of(snapshot.current().policy.catalogue, name, store.statuses()) if name else None
+    form = ConnectForm(request.POST if request.method == "POST" else None)
+    form.set_up(name, totals.upstream if totals else None)
+    if form.is_valid():
+        with errors_on(form):
+            synced = form.connect(request.user.email)
+            _tell(request, synced)
+            if Tool.objects.filter(source__name=synced.source, state__in=WAITING).exists():
+                return redirect(reverse("tools-review", query={"source": synced.source}))
+            return redirect("source", synced.source)
+    return render(request, template, {"form": form, "source": totals}, status=422 if form.is_bound else 200)
+
+
+def _tell(request: Visit, synced: syncing.Synced) -> None:
+    if synced.error:
+        messages.error(request, _("%(source)s is down: %(why)s") % {"source": synced.source, "why": synced.error})
+    else:
+        summary = import_summary(synced.names) or _("nothing has changed")
+        messages.success(
+            request, _("Listed the tools of %(source)s: %(news)s.") % {"source": synced.source, "news": summary}
+        )
