@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
+import msgspec
 from django.db.models import Q
 
 from approvals import changes, clock
@@ -30,7 +31,7 @@ class Status:
 def status() -> Status:
     row = Verification.objects.first() or Verification()
     return Status(
-        row.report and Report.from_json(row.report), row.requested_at is not None, str(sealing.latest() or "")
+        row.report and msgspec.convert(row.report, Report), row.requested_at is not None, str(sealing.latest() or "")
     )
 
 
@@ -38,9 +39,9 @@ def check(head: str | None = None, progress: Callable[[int], None] | None = None
     """Verify, and keep the result. Only a trail that passes has its newest records sealed."""
     report = verify(head, progress)
     if report.ok:
-        sealing.seal_pending()
+        report.newly_sealed = sealing.seal_pending()
         report.head = str(sealing.latest() or "")
-    Verification.objects.update_or_create(pk=1, defaults={"report": report.as_json()})
+    Verification.objects.update_or_create(pk=1, defaults={"report": report})
     return report
 
 

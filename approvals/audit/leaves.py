@@ -24,7 +24,7 @@ def _text(column: str) -> Cast:
 
 
 # Existing seals depend on these columns and on their order.
-_CALL_COLUMNS = (
+_CALL_COLUMNS: tuple[str | Cast, ...] = (
     *("tool_id", "key_prefix", "source", "tool_name", "asked_as", "call_id", "on_behalf_of", "justification"),
     *("accept_edits", "fingerprint", "actions", "decision", "reason"),
     *map(_text, ("arguments", "context", "notes")),

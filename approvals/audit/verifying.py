@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -12,7 +12,6 @@ from approvals.audit import leaves, sealing, states
 from approvals.audit.leaves import Leaf
 from approvals.audit.reading import Mark, between, newest, one_view
 from approvals.errors import Refused
-from approvals.formats.codec import JsonObject
 from approvals.formats.text import quote
 from approvals.models import Call
 from approvals.models.seals import Seal
@@ -41,6 +40,8 @@ class Report:
     # How many records the seals cover.
     calls: int = 0
     events: int = 0
+    # How many more were sealed once these had passed.
+    newly_sealed: int = 0
     head: str = ""
     # The oldest first, and no more than MAX_FAULTS of the `fault_count`.
     faults: list[Fault] = field(default_factory=list)
@@ -55,14 +56,6 @@ class Report:
     def add(self, faults: list[Fault]) -> None:
         self.fault_count += len(faults)
         self.faults = sorted([*self.faults, *faults], key=lambda fault: fault.at)[:MAX_FAULTS]
-
-    def as_json(self) -> JsonObject:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: JsonObject) -> "Report":
-        faults = [Fault(**fault | {"at": datetime.fromisoformat(fault["at"])}) for fault in stored["faults"]]
-        return cls(**stored | {"at": datetime.fromisoformat(stored["at"]), "faults": faults})
 
 
 def verify(head: str | None = None, progress: Callable[[int], None] | None = None) -> Report:

@@ -62,7 +62,10 @@ def refresh_stale(seconds: float) -> None:
 def refresh_agent(name: str) -> None:
     policy = snapshot.current().policy
     if agent := policy.agents.get(name):
-        rows = [Advice(each.key, agent.id, each.weight, each.as_json()) for each in findings_for(policy, agent)]
+        rows = [
+            Advice(key=each.key, agent_id=agent.id, weight=each.weight, finding=each.as_json())
+            for each in findings_for(policy, agent)
+        ]
         with transaction.atomic():
             Advice.objects.filter(agent_id=agent.id).delete()
             Advice.objects.bulk_create(rows, ignore_conflicts=True)

@@ -30,7 +30,7 @@ class Fix:
         return permissions.edit_tools(spec, self.source, self.tools, self._edit)
 
     def _edit(self, entry: JsonObject) -> None:
-        entry.update(self.effects)
+        entry.update(self.effects.items())
         entry["rules"] = [*(rule for rule in entry.get("rules", ()) if not self._drops(rule)), *self.add_rules]
 
     def _exempt(self, entry: JsonObject) -> None:

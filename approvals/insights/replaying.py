@@ -30,7 +30,7 @@ SLICE = 2000
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _parse = partial(codec.loads, max_depth=STORED_DEPTH)
 # JSON is fetched as text, and parsed only for a call that has to be judged.
-_COLUMNS = (
+_COLUMNS: tuple[str | Cast, ...] = (
     *("pk", "created_at", "tool_name", "source", "on_behalf_of", "reason", "status"),
     *(Cast(column, TextField()) for column in ("uuid", "arguments", "context", "edited_arguments")),
 )

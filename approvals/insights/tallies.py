@@ -136,7 +136,7 @@ def last_calls() -> dict[int, datetime]:
 
 
 def uses(agent_id: int, since: datetime) -> list[Use]:
-    """What one agent tried, from the start of the UTC day of `since`. Nothing if the tallies are too far behind to say."""
+    """What one agent tried, from the start of the UTC day of `since`. Nothing if the tallies are far behind."""
     start = floor(since, DAY)
     with one_view():
         stored = UseTally.objects.filter(agent_id=agent_id, start__gte=start)

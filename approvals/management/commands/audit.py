@@ -47,6 +47,8 @@ class Command(base.Command):
                 f"The trail fails verification. Faults: {report.fault_count:,}. {_describe(report.faults[0])}"
             )
         self.say(f"The trail is intact. Checked against seals: {report.calls:,} calls, {report.events:,} events.")
+        if report.newly_sealed:
+            self.say(f"Newer records, sealed just now: {report.newly_sealed:,}.")
         if report.head:
             self.say(f"Head: {report.head}")
 
