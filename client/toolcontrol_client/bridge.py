@@ -6,9 +6,8 @@ import os
 import re
 import sys
 import threading
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import httpx2
 
@@ -18,7 +17,6 @@ from toolcontrol_client.exact import Json, JsonObject
 
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
-_ACCEPT = {"Accept": "application/json, text/event-stream"}
 
 
 def main(url: str | None, key_file: str | None) -> None:
@@ -45,143 +43,96 @@ async def _serve(connection: Connection) -> None:
     try:
         while line := await lines.get():
             if line.strip():
-                await bridge.take(line)
+                bridge.take(line)
     finally:
         await bridge.close()
 
 
 class Bridge:
+    """The gateway keeps no sessions or streams: each message is one POST, which is never sent twice."""
+
     def __init__(self, http: httpx2.AsyncClient, url: str) -> None:
         self._http, self._url = http, url
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._requests: dict[str, asyncio.Task[None]] = {}
+        self._in_flight: dict[asyncio.Task[None], Json] = {}
         self._schemas: dict[str, Json] = {}
-        # Only the older protocol has these: the opening request, and the headers that its answer settled.
-        self._opening = b""
-        self._session: dict[str, str] = {}
-        self._reopening = asyncio.Lock()
+        # What `initialize` agreed on, for a host that opens with it.
+        self._version: str | None = None
 
-    async def take(self, line: bytes) -> None:
+    def take(self, line: bytes) -> None:
         try:
             message = exact.loads(line)
         except ValueError as error:
-            return _fail(None, _PARSE_ERROR, f"This line is not JSON: {error}.")
-        if not isinstance(message, dict) or not isinstance(message.get("params") or {}, dict):
+            return _fail(None, _PARSE_ERROR, f"This line cannot be read: {error}.")
+        if not isinstance(message, dict) or not isinstance(_params(message), dict):
             return _fail(None, _INVALID_REQUEST, "Send one JSON-RPC message on each line.")
-        method = message.get("method")
-        if method == "notifications/cancelled":
+        if message.get("method") == "notifications/cancelled":
             # Closing the request tells the gateway that its caller has gone, so a late approval runs nothing.
-            if task := self._requests.get(repr(_params(message).get("requestId"))):
-                task.cancel()
-            if "mcp-session-id" in self._session:
-                self._start(self._forward(line, message))
-        elif method == "initialize":
-            self._opening, self._session = line, {}
-            await self._forward(line, message)
-        elif method and "id" in message:
-            key = repr(message["id"])
-            self._requests[key] = self._start(self._forward(line, message))
-            self._requests[key].add_done_callback(lambda _: self._requests.pop(key, None))
-        else:
-            await self._forward(line, message)
-        return None
+            for task, request_id in self._in_flight.items():
+                if request_id is not None and request_id == _params(message).get("requestId"):
+                    task.cancel()
+        task = asyncio.create_task(self._forward(line, message))
+        self._in_flight[task] = message.get("id")
+        return task.add_done_callback(self._in_flight.pop)
 
     async def close(self) -> None:
-        for task in self._tasks:
+        for task in self._in_flight:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        if "mcp-session-id" in self._session:
-            with suppress(httpx2.HTTPError):
-                await self._http.delete(self._url, headers=self._session, timeout=2)
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
 
     async def _forward(self, line: bytes, message: JsonObject) -> None:
+        is_request = "id" in message and "method" in message
         try:
-            session = self._session
-            problem = await self._post(line, message)
-            if problem is _SESSION_LOST:
-                # The gateway turned this away unread, so sending it again cannot run anything twice.
-                await self._reopen(session)
-                problem = await self._post(line, message)
+            # The host decides how long a request may take, and cancels it.
+            timeout = httpx2.Timeout(10, read=None if is_request else 10)
+            response = await self._http.post(self._url, content=line, headers=self._headers(message), timeout=timeout)
+            problem = self._relay(message, response) if is_request else ""
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             problem = f"Toolcontrol could not be reached, so nothing ran: {str(error) or 'timed out'}."
         except Exception as error:
-            problem = f"The answer from Toolcontrol was lost ({type(error).__name__}). The call may have run."
+            problem = f"No answer came from Toolcontrol ({type(error).__name__}). A tool call may have run."
         if problem:
             print(problem, file=sys.stderr)
-            if "id" in message and "method" in message:
+            if is_request:
                 _fail(message["id"], _INTERNAL_ERROR, problem)
 
-    async def _post(self, line: bytes, message: JsonObject, *, quietly: bool = False) -> str:
-        """Relay the gateway's answers. Returns what went wrong, if a request was left without one."""
-        is_request = "id" in message and "method" in message
-        # The host decides how long a request may take, and cancels it. Nothing is read while it opens a session.
-        timeout = httpx2.Timeout(10, read=None if is_request and message["method"] != "initialize" else 30)
-        headers = _ACCEPT | self._headers(message)
-        async with self._http.stream("POST", self._url, content=line, headers=headers, timeout=timeout) as response:
-            if response.status_code == 404 and "mcp-session-id" in headers:
-                return _SESSION_LOST
-            detail = ""
-            async for text, answer in _messages(response):
-                if "jsonrpc" not in answer:
-                    detail = f" {answer.get('detail', '')}"
-                elif "method" in answer:
-                    _emit(text)
-                elif is_request and (answer.get("id") == message["id"] or "error" in answer):
-                    self._learn(message["method"], answer.get("result"), response)
-                    if not quietly:
-                        _emit(
-                            text if answer.get("id") == message["id"] else exact.dumps(answer | {"id": message["id"]})
-                        )
-                    return ""
-        if not response.is_success:
-            return f"Toolcontrol answered HTTP {response.status_code}.{detail}"
-        if message.get("method") == "notifications/initialized" and "mcp-session-id" in self._session:
-            self._start(self._listen())
-        return "Toolcontrol closed the request without an answer. The call may have run." if is_request else ""
+    def _relay(self, request: JsonObject, response: httpx2.Response) -> str:
+        """Pass the answer to the host, or return why there is none."""
+        try:
+            answer = exact.loads(response.content)
+        except ValueError:
+            answer = None
+        match answer:
+            case {"jsonrpc": "2.0", "id": answered, "result": result} if answered == request["id"]:
+                self._learn(request["method"], result)
+                _emit(response.text)
+            case {"jsonrpc": "2.0", "error": dict()}:
+                # An error about a request that the gateway could not read has no id.
+                _emit(exact.dumps(answer | {"id": request["id"]}))
+            case {"detail": str(detail)}:
+                return f"Toolcontrol answered HTTP {response.status_code}. {detail}"
+            case _:
+                doubt = "A tool call may have run." if response.is_server_error else "Check the URL."
+                return f"The answer, HTTP {response.status_code}, is not from the gateway. {doubt}"
+        return ""
 
-    async def _reopen(self, lost: dict[str, str]) -> None:
-        """A host keeps its bridge for days, and the gateway forgets its sessions when it restarts."""
-        async with self._reopening:
-            if self._session is lost:
-                await self._post(self._opening, exact.loads(self._opening), quietly=True)
-                opened = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-                await self._post(exact.dumps(opened).encode(), opened)
-
-    async def _listen(self) -> None:
-        with suppress(httpx2.HTTPError):
-            timeout = httpx2.Timeout(10, read=None)
-            async with self._http.stream("GET", self._url, headers=_ACCEPT | self._session, timeout=timeout) as stream:
-                async for text, notice in _messages(stream):
-                    if "method" in notice:
-                        _emit(text)
-
-    def _learn(self, method: str, result: Json, response: httpx2.Response) -> None:
+    def _learn(self, method: str, result: Json) -> None:
         match method, result:
             case "initialize", {"protocolVersion": str(version)}:
-                session = response.headers.get("mcp-session-id")
-                self._session = {"mcp-protocol-version": version} | ({"mcp-session-id": session} if session else {})
+                self._version = version
             case "tools/list", {"tools": list(tools)}:
                 self._schemas |= {tool["name"]: tool.get("inputSchema") for tool in tools}
 
     def _headers(self, message: JsonObject) -> dict[str, str]:
-        """Since 2026-07-28 there is no session, and each request repeats parts of itself in headers."""
+        values = {"accept": "application/json, text/event-stream"}
         params = _params(message)
-        meta = params.get("_meta")
-        if not isinstance(meta, dict) or _VERSION_KEY not in meta:
-            return {} if message.get("method") == "initialize" else self._session
-        values = {"mcp-protocol-version": meta[_VERSION_KEY], "mcp-method": message.get("method")}
-        if isinstance(name := params.get("name", params.get("uri")), str):
-            values |= {"mcp-name": name, **dict(_mirrored(self._schemas.get(name), params.get("arguments")))}
+        if isinstance(meta := params.get("_meta"), dict) and _VERSION_KEY in meta:
+            # Since 2026-07-28, each request repeats parts of itself in headers.
+            values |= {"mcp-protocol-version": meta[_VERSION_KEY], "mcp-method": message.get("method", "")}
+            if isinstance(name := params.get("name", params.get("uri")), str):
+                values |= {"mcp-name": name, **dict(_mirrored(self._schemas.get(name), params.get("arguments")))}
+        elif self._version and message.get("method") != "initialize":
+            values["mcp-protocol-version"] = self._version
         return {key: _header_value(value) for key, value in values.items()}
-
-
-_SESSION_LOST = "Toolcontrol no longer knows this session."
 
 
 def _params(message: JsonObject) -> JsonObject:
@@ -203,25 +154,6 @@ def _header_value(value: Json) -> str:
     if re.fullmatch(r"[ -~]*", text) and text == text.strip() and not re.fullmatch(r"=\?base64\?.*\?=", text):
         return text
     return f"=?base64?{base64.b64encode(text.encode()).decode()}?="
-
-
-async def _messages(response: httpx2.Response) -> AsyncIterator[tuple[str, JsonObject]]:
-    async for text in _bodies(response):
-        try:
-            message = exact.loads(text)
-        except ValueError:
-            continue
-        if isinstance(message, dict):
-            yield text, message
-
-
-async def _bodies(response: httpx2.Response) -> AsyncIterator[str]:
-    if response.headers.get("content-type", "").startswith("text/event-stream"):
-        async for event in httpx2.EventSource(response, max_event_size=None):
-            yield event.data
-    else:
-        await response.aread()
-        yield response.text
 
 
 def _emit(text: str) -> None:

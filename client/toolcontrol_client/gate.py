@@ -21,6 +21,7 @@ class Stop:
     failed: bool = True
     # If a person is still to decide: what to show whoever holds the paused run.
     held: JsonObject | None = None
+    answered: bool = True
 
 
 @dataclass(frozen=True)
@@ -117,4 +118,4 @@ def _verdict(decision: Decision) -> Decision | Stop:
 
 def _blocked(name: str, error: Blocked) -> Stop:
     logger.warning("%r was blocked. %s", name, error)
-    return Stop(str(error))
+    return Stop(str(error), answered=False)

@@ -16,7 +16,9 @@ from agents import (
     AgentBase,
     FunctionTool,
     RunContextWrapper,
+    RunState,
     Tool,
+    ToolApprovalItem,
     ToolGuardrailFunctionOutput,
     ToolInputGuardrail,
     ToolInputGuardrailData,
@@ -30,7 +32,7 @@ from toolcontrol_client.decision import Decision
 from toolcontrol_client.functions import write_tools
 from toolcontrol_client.gate import Gate, Stop
 
-__all__ = ["guard", "write_definitions"]
+__all__ = ["guard", "release", "write_definitions"]
 
 # Seconds for which the answer to "must this pause?" also answers "may this run?", and for which its attempt lasts.
 _FRESH, _ATTEMPT_LASTS = 2, 600
@@ -42,6 +44,15 @@ def guard(
     """Copies of the tools that ask first. With `pause`, a held call interrupts the run instead of waiting."""
     gate = Gate(client, source, wait, pause)
     return [_Guarded(gate, _function_tool(tool)).outer for tool in tools]
+
+
+async def release(state: RunState[Any, Any]) -> None:
+    """Lift the interruptions of calls that a person has decided. Then run the state, in this process."""
+    for item in state.get_interruptions():
+        for tool in getattr(item.agent, "tools", ()):
+            guarded = getattr(getattr(tool, "on_invoke_tool", None), "__self__", None)
+            if isinstance(guarded, _Guarded) and await guarded.releases(item):
+                state.approve(item)
 
 
 def write_definitions(path: str | PathLike[str], tools: Iterable[Tool]) -> None:
@@ -79,15 +90,26 @@ class _Guarded:
         if gate.pause:
             self.outer.needs_approval = self._needs_approval
 
+    async def releases(self, item: ToolApprovalItem) -> bool:
+        # An approval that the tool asks for by itself is the application's to give.
+        if item.qualified_name != self._name or self._tool.needs_approval is not False or not item.call_id:
+            return False
+        return not await self._is_held(self._as_asked(item.arguments or ""), item.call_id, unless_answered=True)
+
     async def _is_enabled(self, context: RunContextWrapper[Any], agent: AgentBase[Any]) -> bool:
         return self._name in await self._gate.asight() and await _setting(self._tool.is_enabled, context, agent)
 
     async def _needs_approval(self, context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str) -> bool:
         if await _setting(self._tool.needs_approval, context, arguments, call_id):
             return True
-        text, attempt = json.dumps(arguments), secrets.token_urlsafe(18)
+        return await self._is_held(json.dumps(arguments), call_id)
+
+    async def _is_held(self, text: str, call_id: str, *, unless_answered: bool = False) -> bool:
+        """Asking can claim an approval, so the answer is kept for the run that follows."""
+        earlier = self._early.get(self._key(call_id, text))
+        attempt = earlier.attempt if earlier else secrets.token_urlsafe(18)
         verdict = await self._gate.acheck(self._name, text, call_id, attempt)
-        if isinstance(verdict, Stop) and verdict.held:
+        if isinstance(verdict, Stop) and (verdict.held or (unless_answered and not verdict.answered)):
             return True
         now = time.monotonic()
         for key, early in list(self._early.items()):
@@ -104,10 +126,7 @@ class _Guarded:
         return ToolGuardrailFunctionOutput.allow()
 
     async def _check(self, context: ToolContext[Any], text: str) -> Decision | Stop:
-        if self._gate.pause:
-            # The SDK shows `needs_approval` only parsed arguments, and both questions must be the same.
-            with suppress(ValueError):
-                text = json.dumps(json.loads(text))
+        text = self._as_asked(text)
         early = self._early.pop(self._key(context.tool_call_id, text), None)
         if early and time.monotonic() - early.at < _FRESH:
             return early.verdict
@@ -131,6 +150,12 @@ class _Guarded:
             return told
         is_text = isinstance(run.result, str | dict | int | float | None) and self._tool.output_json_schema is None
         return f"{run.result}\n\n{verdict.edit_note}" if verdict.edited and is_text else run.result
+
+    def _as_asked(self, text: str) -> str:
+        """The SDK shows `needs_approval` only parsed arguments, and every question about a call must be the same."""
+        with suppress(ValueError):
+            return json.dumps(json.loads(text)) if self._gate.pause else text
+        return text
 
     def _key(self, call_id: str, text: str) -> str:
         return repr((call_id, text, self._gate.client.current_facts()))

@@ -30,7 +30,7 @@ class ProviderCall:
         body = self._body
         if str(self.raw.get("type")).startswith("custom"):
             return {"input": body.get("input")}
-        written = next((body[key] for key in ("arguments", "input", "args") if body.get(key) is not None), {})
+        written: Json = next((body[key] for key in ("arguments", "input", "args") if body.get(key) is not None), {})
         try:
             arguments = exact.loads(written.strip() or "{}") if isinstance(written, str) else written
         except ValueError:

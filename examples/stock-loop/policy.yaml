@@ -1,0 +1,22 @@
+version: 1
+sources:
+  erp:
+    file: erp-tools.json
+    tools:
+      check_stock: {actions: [read]}
+      reserve_stock: {actions: [write]}
+      delete_customer: {actions: [delete]}
+approvers:
+  sales-leads:
+    members: [lead@example.com]
+agents:
+  sales-assistant:
+    never: [delete]
+    approvers: sales-leads
+    permissions:
+      - {source: erp, read: allow}
+      - source: erp
+        tool: reserve_stock
+        write: allow
+        rules:
+          - {argument: units, max: 100, otherwise: ask}
