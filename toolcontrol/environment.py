@@ -27,6 +27,14 @@ def flag(name: str) -> bool:
     return value in ("true", "1")
 
 
+def choice(name: str, *options: str) -> str:
+    """The first option is the default."""
+    value = text(name, options[0]).lower()
+    if value not in options:
+        raise ImproperlyConfigured(f"TOOLCONTROL_{name} must be one of {', '.join(options)}, not {value!r}.")
+    return value
+
+
 def url(name: str, *schemes: str) -> str:
     value = text(name)
     try:
@@ -38,6 +46,24 @@ def url(name: str, *schemes: str) -> str:
         # The value is left out because it may hold a password.
         raise ImproperlyConfigured(f"TOOLCONTROL_{name} must be a URL that starts with {':// or '.join(schemes)}://.")
     return value
+
+
+def oidc() -> dict[str, str]:
+    """Empty unless single sign-on is set up."""
+    found = {
+        "issuer": url("OIDC_ISSUER", "https", "http").rstrip("/"),
+        "client_id": text("OIDC_CLIENT_ID"),
+        "client_secret": text("OIDC_CLIENT_SECRET"),
+    }
+    if not any(found.values()):
+        return {}
+    if missing := [f"TOOLCONTROL_OIDC_{name.upper()}" for name, value in found.items() if not value]:
+        raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}.")
+    issuer = urlsplit(found["issuer"])
+    # TLS is what proves that an identity came from the provider.
+    if issuer.scheme == "http" and issuer.hostname not in ("127.0.0.1", "localhost", "::1"):
+        raise ImproperlyConfigured("TOOLCONTROL_OIDC_ISSUER must start with https://, unless it is on this machine.")
+    return found | {"name": text("OIDC_NAME", "SSO")}
 
 
 def database(data_folder: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@ from typing import ClassVar
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from approvals import clock
@@ -28,6 +29,8 @@ class Person(AbstractBaseUser):
     language = models.CharField(_("language"), max_length=10, blank=True)
     time_zone = models.CharField(_("time zone"), max_length=64, blank=True)
     created_at = models.DateTimeField(default=clock.now)
+    # Raising it ends every session, half-finished sign-in and password link from before.
+    sign_in_version = models.PositiveIntegerField(default=0)
 
     objects: ClassVar[People] = People()
 
@@ -39,3 +42,12 @@ class Person(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.email
+
+    @property
+    def is_active_admin(self) -> bool:
+        return self.is_active and self.level == self.Level.ADMIN
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        # Django makes both the current hash and those under older secret keys with this.
+        value = f"{self.password}:{self.sign_in_version}"
+        return salted_hmac("session", value, secret=secret, algorithm="sha256").hexdigest()

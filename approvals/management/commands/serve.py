@@ -8,6 +8,7 @@ from django.db import connection
 
 from approvals.errors import Refused
 from approvals.management import base
+from approvals.policy import people
 from toolcontrol import environment, server
 
 
@@ -39,6 +40,8 @@ class Command(base.Command):
 
     def welcome(self) -> None:
         self.say(f"Toolcontrol is at {settings.BASE_URL}")
+        if link := people.setup_link():
+            self.say(f"There is no admin yet. Create the first one, within 24 hours, at {link}")
         self.tell(f"Its data folder is {settings.DATA_DIR}")
         if not settings.EMAIL_URL:
             self.tell(f"No mail server is set (TOOLCONTROL_EMAIL_URL), so mail goes to files in {settings.MAIL_DIR}")

@@ -1,0 +1,66 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from approvals.errors import Refused
+from approvals.management import base
+from approvals.models import Person
+from approvals.policy import people
+from approvals.views.accounts import mail
+from approvals.views.settings import roster
+from toolcontrol import environment
+
+
+class Command(base.Command):
+    help = "The people who can sign in."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(required=True, dest="action")
+        self.action(actions, "list", self.show, "List people and their access.")
+        invite = self.action(actions, "invite", self.invite, "Print a one-use link, and mail it if a server is set.")
+        invite.add_argument("email", metavar="EMAIL")
+        invite.add_argument("--level", choices=Person.Level.values, default="approver", help="Default: approver.")
+        recover = self.action(
+            actions,
+            "recover",
+            self.recover,
+            "Let someone back in: reactivate them, remove their password and second factor, and print a one-use link.",
+        )
+        recover.add_argument("email", metavar="EMAIL")
+        recover.add_argument("--admin", action="store_true", help="The link also makes them an admin.")
+
+    def show(self, **_: Any) -> None:
+        rows = [
+            (
+                person.email,
+                person.level,
+                roster.state(person),
+                "yes" if person.has_usable_password() else "no",
+                "yes" if person.second_factor else "no",
+                f"{person.last_login:%Y-%m-%dT%H:%MZ}" if person.last_login else "never",
+                person.name,
+            )
+            for person in roster.everyone()
+        ]
+        self.table(["EMAIL", "ACCESS", "STATE", "PASSWORD", "SECOND FACTOR", "LAST SIGN-IN", "NAME"], rows)
+
+    def invite(self, email: str, level: str, **_: Any) -> None:
+        link = people.invite(self.actor, email, level)
+        self._print(link, f"{people.INVITATION_LIFE.days} days")
+        if settings.EMAIL_URL:
+            try:
+                mail.send_invitation(self.actor, link, Person.objects.get_by_natural_key(email.strip()))
+            except Refused as error:
+                self.tell(f"{error} Pass the link on yourself.")
+            else:
+                self.tell("It has been mailed to them.")
+
+    def recover(self, email: str, admin: bool, **_: Any) -> None:
+        self._print(people.recover(self.actor, email, as_admin=admin), "24 hours")
+
+    def _print(self, link: str, life: str) -> None:
+        self.say(link)
+        self.tell(f"The link works once, within {life}.")
+        if not environment.text("BASE_URL"):
+            self.tell("TOOLCONTROL_BASE_URL is not set, so change its host and port if the server is elsewhere.")

@@ -1,0 +1,74 @@
+"""An authenticator app as a second factor, its recovery codes, and requiring one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
+from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
+from django.conf import settings
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse, reverse_lazy
+from django_htmx.http import HttpResponseClientRefresh
+
+from approvals.models import Person
+from approvals.policy import people
+from approvals.views.access import STAFF, Visit
+
+
+def is_required(person: Person) -> bool:
+    return settings.SECOND_FACTOR == "everyone" or (settings.SECOND_FACTOR == "staff" and person.level in STAFF)
+
+
+def require(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[Any], HttpResponseBase]:
+    """Until someone has the second factor that they must have, their session opens nothing else."""
+
+    def middleware(request: Any) -> HttpResponseBase:
+        person = request.user
+        if person.is_authenticated and is_required(person) and not people.has_second_factor(person):
+            enrol = reverse("mfa_activate_totp")
+            if request.path not in (enrol, reverse("account_logout")):
+                return (
+                    HttpResponseClientRefresh() if request.htmx else redirect_to_login(request.get_full_path(), enrol)
+                )
+        return get_response(request)
+
+    return middleware
+
+
+class _Recorded:
+    """Records what allauth's view changes, and signs out every browser but this one."""
+
+    request: Visit
+    kind = "changed"
+    had_one = True
+
+    def form_valid(self, form: Any) -> HttpResponseBase:
+        email = self.request.user.email
+        with people.changing_second_factor(email, email, self.kind) as person:
+            # Only a form that was sent twice finds its work already done.
+            fresh = people.has_second_factor(person) == self.had_one
+            response: HttpResponseBase = super().form_valid(form) if fresh else redirect("profile")  # type: ignore[misc]
+        self.request.user = person
+        update_session_auth_hash(self.request, person)
+        return response
+
+
+class TurnOn(_Recorded, ActivateTOTPView):  # type: ignore[misc]
+    had_one = False
+
+    def get_context_data(self, **kwargs: Any) -> Any:
+        return super().get_context_data(required=is_required(self.request.user), **kwargs)
+
+
+class TurnOff(_Recorded, DeactivateTOTPView):  # type: ignore[misc]
+    success_url = reverse_lazy("profile")
+
+    def get_context_data(self, **kwargs: Any) -> Any:
+        return super().get_context_data(required=is_required(self.request.user), **kwargs)
+
+
+class NewRecoveryCodes(_Recorded, GenerateRecoveryCodesView):  # type: ignore[misc]
+    kind = "recovery_codes_replaced"

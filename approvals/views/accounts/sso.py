@@ -1,0 +1,89 @@
+"""Single sign-on through one OpenID Connect provider. It makes no accounts and keeps no tokens."""
+
+import logging
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from allauth.account.utils import get_next_redirect_url
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.providers.base import AuthProcess
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
+from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+from requests import RequestException
+
+from approvals.formats.text import shorten
+from approvals.models import Person
+from approvals.policy import people
+
+logger = logging.getLogger(__name__)
+PROVIDER = "sso"
+
+
+class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    def get_callback_url(self, request: HttpRequest, app: Any) -> str:
+        return settings.BASE_URL + reverse("sso-callback")
+
+
+class Arrivals(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def list_apps(self, request: HttpRequest, provider: Any = None, client_id: Any = None) -> list[Any]:
+        oidc = settings.OIDC
+        app = SocialApp(provider="openid_connect", provider_id=PROVIDER, name=oidc["name"])
+        app.client_id, app.secret = oidc["client_id"], oidc["client_secret"]
+        app.settings = {"server_url": oidc["issuer"], "oauth_pkce_enabled": True}
+        return [app]
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        # Only ASCII, since lower-casing turns some other letters into ASCII ones.
+        email = next((each.email for each in sociallogin.email_addresses if each.verified), None)
+        if not (isinstance(email, str) and email.isascii() and email.isprintable()):
+            raise ImmediateHttpResponse(_failure(request, "unverified", 403))
+        person = Person.objects.filter(email=email.lower(), is_active=True).first()
+        if person is None:
+            raise ImmediateHttpResponse(_failure(request, "unknown", 403, email=email))
+        sociallogin.user = people.arrive_by_sso(person)
+
+    def on_authentication_error(
+        self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, extra_context: Any = None
+    ) -> None:
+        if cause := exception or request.GET.get("error"):
+            logger.warning("Single sign-on failed: %s", shorten(str(cause), 300))
+        raise ImmediateHttpResponse(_failure(request, "failed", 400))
+
+
+def _reaching_provider(view: Callable[[HttpRequest], Any]) -> Callable[[HttpRequest], HttpResponseBase]:
+    @wraps(view)
+    def wrapped(request: HttpRequest) -> HttpResponseBase:
+        try:
+            response: HttpResponseBase = view(request)
+        except (RequestException, KeyError) as error:
+            # A KeyError is an answer without a field that OpenID Connect requires.
+            logger.warning("The provider at TOOLCONTROL_OIDC_ISSUER gave no usable answer: %r", error)
+            return _failure(request, "unreachable", 502)
+        return response
+
+    return wrapped
+
+
+@_reaching_provider
+def start(request: HttpRequest) -> Any:
+    """A link and not a form, since the Content-Security-Policy lets no form lead to another site."""
+    provider = Client(request, PROVIDER).get_provider()
+    provider.oauth2_adapter_class = Client
+    return provider.redirect(request, AuthProcess.LOGIN, next_url=get_next_redirect_url(request))
+
+
+@_reaching_provider
+def callback(request: HttpRequest) -> Any:
+    return OAuth2CallbackView.adapter_view(Client(request, PROVIDER))(request)
+
+
+def _failure(request: HttpRequest, cause: str, status: int, **context: str) -> HttpResponseBase:
+    context |= {"cause": cause, "sso": settings.OIDC["name"]}
+    return render(request, "socialaccount/failed.html", context, status=status)

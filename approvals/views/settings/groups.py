@@ -1,0 +1,128 @@
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from approvals.engine.fields import plain_name
+from approvals.engine.groups import ADMINS, Group
+from approvals.engine.policy import Policy
+from approvals.errors import Conflict, Refused
+from approvals.formats.text import shorten
+from approvals.models import Person
+from approvals.policy import editing, snapshot
+from approvals.views.access import Visit, admins, staff
+from approvals.views.forms import errors_on
+from approvals.views.settings.group_form import GroupForm, version
+
+PAGE_SIZE = 50
+
+
+@dataclass
+class Use:
+    """An agent, role or other group that sends calls to a group."""
+
+    kind: str
+    name: str
+    how: list[str]
+
+
+@staff
+def listing(request: Visit) -> HttpResponseBase:
+    policy = snapshot.current().policy
+    ordered, uses = [*_named(policy).values(), policy.groups[ADMINS]], _uses(policy)
+    page = Paginator(ordered, PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(group, sorted(group.members), uses[group.name]) for group in page]
+    return render(request, "groups/list.html", {"page": page, "rows": rows})
+
+
+@admins
+def new(request: Visit) -> HttpResponseBase:
+    return _form_page(request, "")
+
+
+@staff
+def edit(request: Visit, name: str) -> HttpResponseBase:
+    # A post for a group that has just been deleted still gets its page back, with what was typed.
+    if name not in snapshot.current().policy.groups and not (request.POST.get("seen") is not None and _is_name(name)):
+        raise Http404
+    return _form_page(request, name)
+
+
+@admins
+@require_POST
+def delete(request: Visit, name: str) -> HttpResponseBase:
+    if name not in snapshot.current().policy.groups:
+        raise Http404
+    try:
+        editing.delete_group(request.user.email, name)
+    except Refused as error:
+        messages.error(request, shorten(str(error), 300))
+        return redirect("group", name)
+    messages.success(request, _("%(name)s is deleted.") % {"name": name})
+    return redirect("groups")
+
+
+def _form_page(request: Visit, name: str) -> HttpResponseBase:
+    data = request.POST.copy() if request.method == "POST" else None
+    form, conflict = GroupForm(data, name, _named(snapshot.current().policy)), False
+    if form.is_valid():
+        with errors_on(form):
+            try:
+                saved = form.save(request.user.email)
+            except Conflict:
+                conflict = True
+            else:
+                messages.success(request, _("%(name)s is saved.") % {"name": saved})
+                return redirect("group", saved)
+    policy = snapshot.current().policy
+    group = _named(policy).get(name)
+    context = {
+        "form": form,
+        "name": name,
+        "group": group,
+        "members": Person.objects.filter(email__in=group.spec.members if group else []).order_by("email"),
+        "uses": _uses(policy)[name] if group else [],
+    }
+    if conflict and data is not None:
+        # They are now shown the other change, so saving again is a choice.
+        data["seen"] = version(group)
+        changed = _("Someone changed this group while you were editing. Save again to replace what it has now:")
+        deleted = _("Someone deleted this group while you were editing. Save again to bring it back.")
+        context["theirs"] = form.differences(group.spec) if group else []
+        form.add_error(None, changed if group else deleted)
+    return render(request, "groups/group.html", context, status=409 if conflict else 422 if form.errors else 200)
+
+
+def _named(policy: Policy) -> dict[str, Group]:
+    return {name: group for name, group in policy.groups.items() if name != ADMINS}
+
+
+def _uses(policy: Policy) -> dict[str, list[Use]]:
+    found: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for agent in policy.agents.values():
+        found[agent.spec.approvers or ADMINS, "agent", agent.name].append(_("Its usual approvers"))
+    for kind, holders in (("agent", [agent.own for agent in policy.agents.values()]), ("role", policy.roles.values())):
+        for holder in holders:
+            for entry in holder.spec.permissions:
+                if entry.approvers:
+                    tools = shorten(", ".join(entry.tool or [entry.source]), 120)
+                    found[entry.approvers, kind, holder.name].append(_("For %(tools)s") % {"tools": tools})
+    for group in policy.groups.values():
+        if group.spec.escalate:
+            found[group.spec.escalate.to, "group", group.name].append(_("When that group does not answer"))
+    uses = defaultdict(list)
+    for (name, kind, user), how in found.items():
+        uses[name].append(Use(kind, user, how))
+    return uses
+
+
+def _is_name(text: str) -> bool:
+    try:
+        return bool(plain_name(text))
+    except ValueError:
+        return False

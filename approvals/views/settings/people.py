@@ -1,0 +1,122 @@
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.engine.groups import Group
+from approvals.errors import Refused
+from approvals.models import Person
+from approvals.policy import people, snapshot
+from approvals.views.access import Visit, admins, staff
+from approvals.views.accounts import mail
+from approvals.views.accounts.steps import sso_name
+from approvals.views.forms import errors_on
+from approvals.views.settings import roster
+
+PAGE_SIZE = 50
+_ACTIONS = {
+    "deactivate": (people.deactivate, gettext_lazy("%(email)s is deactivated.")),
+    "reactivate": (people.reactivate, gettext_lazy("%(email)s is active again.")),
+    "withdraw": (people.withdraw_invitation, gettext_lazy("The invitation to %(email)s is withdrawn.")),
+    "second-factor": (people.remove_second_factor, gettext_lazy("%(email)s no longer has a second factor.")),
+}
+
+
+class Filters(forms.Form):
+    q = forms.CharField(required=False, max_length=254)
+    level = forms.ChoiceField(required=False, choices=Person.Level.choices)
+
+
+class LevelForm(forms.Form):
+    level = forms.ChoiceField(label=gettext_lazy("Access"), choices=Person.Level.choices, widget=forms.RadioSelect)
+
+
+class InviteForm(LevelForm):
+    email = forms.EmailField(label=gettext_lazy("Email"), max_length=254, widget=forms.EmailInput({"autofocus": True}))
+
+
+@staff
+def listing(request: Visit) -> HttpResponseBase:
+    filters, found = Filters(request.GET), roster.everyone()
+    filters.full_clean()
+    if text := filters.cleaned_data.get("q"):
+        found = found.filter(Q(email__icontains=text) | Q(name__icontains=text))
+    if level := filters.cleaned_data.get("level"):
+        found = found.filter(level=level)
+    page, groups = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")), _groups()
+    rows = [(each, roster.state(each), [g.name for g in groups if each.email in g.spec.members]) for each in page]
+    context = {"page": page, "rows": rows, "filters": filters.cleaned_data, "levels": Person.Level.choices}
+    return render(request, "people/list.html", context)
+
+
+@admins
+def invite(request: Visit) -> HttpResponseBase:
+    form = InviteForm(request.POST if request.method == "POST" else None, initial={"level": people.AUDITOR})
+    if form.is_valid():
+        with errors_on(form):
+            return _invite(request, form.cleaned_data["email"], form.cleaned_data["level"])
+    return render(request, "people/invite.html", {"form": form}, status=422 if form.errors else 200)
+
+
+@staff
+def person(request: Visit, pk: int) -> HttpResponseBase:
+    who = get_object_or_404(roster.everyone(), pk=pk)
+    form = LevelForm(initial={"level": who.level})
+    if request.method == "POST":
+        form = LevelForm({"level": request.POST.get("level", who.level)})
+        if form.is_valid():
+            with errors_on(form):
+                return _act(request, who, form.cleaned_data["level"])
+    groups = [group for group in _groups() if who.email in group.spec.members]
+    context = {
+        "person": who,
+        "state": roster.state(who),
+        "form": form,
+        "groups": [group.name for group in groups],
+        "needed_by": [group.name for group in groups if len(group.members - {who.email}) < group.spec.quorum],
+    }
+    return render(request, "people/person.html", context, status=422 if form.errors else 200)
+
+
+def _act(request: Visit, who: Person, level: str) -> HttpResponseBase:
+    action, actor = request.POST.get("action", ""), request.user.email
+    if action == "invite":
+        return _invite(request, who.email, who.invitation.level if hasattr(who, "invitation") else who.level)
+    if action == "level":
+        people.set_level(actor, who.email, level)
+        messages.success(request, _("Access is saved."))
+        if who.level == people.APPROVER != level and who.is_active and not (who.has_usable_password() or sso_name()):
+            # An emailed code no longer signs them in.
+            return _invite(request, who.email, level)
+        if who == request.user and level == people.APPROVER:
+            return redirect("profile")
+    elif action in _ACTIONS:
+        change, done = _ACTIONS[action]
+        change(actor, who.email)
+        messages.success(request, done % {"email": who.email})
+    else:
+        raise Refused(_("Choose one of the buttons on this page."))
+    return redirect("person", who.pk)
+
+
+def _invite(request: Visit, email: str, level: str) -> HttpResponseBase:
+    link = people.invite(request.user.email, email, level)
+    who = Person.objects.get_by_natural_key(email)
+    if not settings.EMAIL_URL:
+        return render(request, "people/link.html", {"person": who, "link": link, "days": people.INVITATION_LIFE.days})
+    try:
+        mail.send_invitation(request.user.email, link, who)
+    except Refused as error:
+        messages.error(request, f"{error} {_('Invite them again once mail works.')}")
+    else:
+        messages.success(request, _("An invitation is on its way to %(email)s.") % {"email": who.email})
+    return redirect("person", who.pk)
+
+
+def _groups() -> list[Group]:
+    return [group for group in snapshot.current().policy.groups.values() if group.name]
