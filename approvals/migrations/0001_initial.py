@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.db.models.functions.text
 from django.conf import settings
@@ -280,29 +282,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Delivery",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("ask", "Ask"), ("reminder", "Reminder"), ("escalation", "Escalation")], max_length=20
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=approvals.clock.now)),
-                ("due_at", models.DateTimeField(db_index=True, default=approvals.clock.now, null=True)),
-                ("attempts", models.PositiveIntegerField(default=0)),
-                ("sent_at", models.DateTimeField(null=True)),
-                ("error", models.TextField(blank=True)),
-                (
-                    "ask",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="approvals.ask"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Dismissal",
             fields=[
                 ("key", models.CharField(max_length=80, primary_key=True, serialize=False)),
@@ -437,6 +416,28 @@ class Migration(migrations.Migration):
                 ("listed_at", models.DateTimeField(null=True)),
                 ("error", models.TextField(blank=True)),
                 ("due_at", models.DateTimeField(default=approvals.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Target",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(choices=[("chat", "Chat"), ("webhook", "Webhook")], max_length=10)),
+                ("name", models.CharField(max_length=64, unique=True)),
+                ("service", models.TextField()),
+                ("credentials", approvals.models.fields.EncryptedJsonField()),
+                ("language", models.CharField(blank=True, max_length=10)),
+                ("time_zone", models.CharField(blank=True, max_length=64)),
+                ("created_at", models.DateTimeField(default=approvals.clock.now)),
+                (
+                    "group",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="targets",
+                        to="approvals.group",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -625,6 +626,75 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.UUIDField(default=uuid.uuid4)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("ask", "Ask"),
+                            ("reminder", "Reminder"),
+                            ("escalation", "Escalation"),
+                            ("held", "Held"),
+                            ("decided", "Decided"),
+                            ("expired", "Expired"),
+                            ("test", "Test"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("payload", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=approvals.clock.now)),
+                ("due_at", models.DateTimeField(db_index=True, default=approvals.clock.now, null=True)),
+                ("lease", models.UUIDField(null=True)),
+                ("gathered", models.BooleanField(default=False)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                ("dismissed", models.BooleanField(default=False)),
+                (
+                    "ask",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="approvals.ask",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="approvals.target",
+                    ),
+                ),
+                (
+                    "hold",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="approvals.hold",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="ask",
             name="hold",
@@ -667,6 +737,22 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="vote",
             constraint=models.UniqueConstraint(fields=("hold", "person", "version"), name="one_vote_each"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["person", "sent_at"], name="deliveries_by_person"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["target", "sent_at"], name="deliveries_by_target"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("dismissed", False), ("error__gt", ""), ("sent_at__isnull", True)),
+                fields=["created_at"],
+                name="failing_deliveries",
+            ),
         ),
         migrations.AddConstraint(
             model_name="ask",
