@@ -149,10 +149,10 @@ def _note(actor: str, source: str, listing: Listing) -> bool:
         changes.record(actor, "upstream.down", source, error=listing.error)
     elif row.error and not listing.error:
         changes.record(actor, "upstream.up", source)
+    # Word of a change that came during this listing may be newer than it, and then the source stays due.
+    if not (row.checked_at and listing.started_at < row.due_at <= clock.now()):
+        row.due_at = clock.now() + (INTERVAL_WHEN_DOWN if listing.error else INTERVAL)
     row.checked_at, row.error = listing.started_at, listing.error
     row.listed_at = row.listed_at if listing.error else listing.started_at
-    # Word of a change that came during this listing may be newer than it.
-    if not (row.listed_at and listing.started_at < row.due_at <= clock.now()):
-        row.due_at = clock.now() + (INTERVAL_WHEN_DOWN if listing.error else INTERVAL)
     row.save(update_fields=["checked_at", "listed_at", "error", "due_at"])
     return True

@@ -3,7 +3,7 @@
 import json
 
 from mcp_types import methods
-from mcp_types.version import LATEST_MODERN_VERSION
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 from pydantic import ValidationError
 
 from approvals.calls.cases import Answer
@@ -51,11 +51,20 @@ def from_upstream(sent: JsonObject, credentials: list[str]) -> JsonObject:
 
 
 def is_valid(result: JsonObject) -> bool:
+    # Content is the same in every revision, and 2026-07-28 would take anything for a request for more input.
+    content = {key: result[key] for key in ("content", "isError") if key in result}
     try:
-        methods.validate_server_result("tools/call", LATEST_MODERN_VERSION, result | {"resultType": "complete"})
+        methods.validate_server_result("tools/call", LATEST_HANDSHAKE_VERSION, content)
     except ValidationError:
         return False
-    return isinstance(result.get("content"), list)
+    return True
+
+
+def for_revision(result: JsonObject, revision: str) -> JsonObject:
+    """Before 2026-07-28, structured content could only be an object."""
+    if revision in HANDSHAKE_PROTOCOL_VERSIONS and not isinstance(result.get("structuredContent", {}), dict):
+        return {key: value for key, value in result.items() if key != "structuredContent"}
+    return result | {"resultType": "complete"}
 
 
 def _without(value: Json, secret: str) -> Json:

@@ -112,7 +112,7 @@ class McpServer:
         except Exception:
             logger.exception("A call through the gateway could not be decided.")
             result = results.error("Not run, because it could not be recorded. Try again.")
-        return result | {"resultType": "complete"}
+        return results.for_revision(result, context.protocol_version)
 
 
 def _caller_of(context: ServerRequestContext[Any, Any]) -> Caller:

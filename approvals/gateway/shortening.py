@@ -1,5 +1,7 @@
 """Cuts a result down to the size that its agent allows."""
 
+from contextlib import suppress
+
 from approvals.engine.tools import Tool
 from approvals.formats import codec
 from approvals.formats.codec import Json, JsonObject
@@ -48,7 +50,8 @@ def _fitted(structure: Json, schema: JsonObject, limit: int, notice: str) -> Jso
     """Only strings are cut, each ending in the notice. A list that lost items would look complete."""
     for length in (limit - len(notice) - 100, limit // 3, limit // 10, 0):
         if len(written := codec.dumps(cut := _cut(structure, length, notice))) <= limit:
-            return None if ArgumentSchema(schema).errors(codec.loads(written)) else cut
+            with suppress(codec.BadJson):
+                return None if ArgumentSchema(schema).errors(codec.loads(written)) else cut
     return None
 
 

@@ -23,7 +23,7 @@ async def _list(spec: UpstreamSpec, max_bytes: int) -> list[Json]:
         await link.connected()
         tools: list[Json] = []
         cursors: set[str] = set()
-        params, size, deadline = {}, 0, time.monotonic() + LIST_SECONDS
+        params, size, deadline = dict[str, str](), 0, time.monotonic() + LIST_SECONDS
         while time.monotonic() < deadline:
             page = await link.request("tools/list", params, deadline - time.monotonic())
             if not isinstance(page.get("tools"), list):

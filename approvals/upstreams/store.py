@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -15,6 +15,7 @@ from approvals.models.upstreams import Upstream
 from approvals.upstreams.spec import REFERENCE, STORED, UpstreamSpec
 
 SYNC_TASK = "approvals.sync_upstreams"
+JUST_LISTED = timedelta(seconds=10)
 UNREADABLE = "its settings cannot be decrypted with this secret key; set them again"
 
 
@@ -92,7 +93,9 @@ def get(source: str) -> Upstream:
 def sync_soon(source: str) -> None:
     """For when there is reason to think that the last listing is out of date."""
     now = clock.now()
-    if Upstream.objects.filter(source__name=source, due_at__gt=now).update(due_at=now):
+    # One that is down is tried often enough already, and one that was just listed can wait for the schedule.
+    up = Upstream.objects.filter(source__name=source, error="")
+    if up.filter(due_at__gt=now).update(due_at=now) and up.filter(checked_at__lt=now - JUST_LISTED).exists():
         changes.nudge(SYNC_TASK)
 
 

@@ -150,3 +150,10 @@ def test_a_process_gets_what_was_declared_for_it_and_none_of_the_servers_setting
     assert (env.pop("REGION"), env.pop("MODE")) == ("eu-north", "test")
     # Python sets LC_CTYPE by itself.
     assert set(env) <= {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LC_CTYPE"}
+
+
+def test_structured_content_is_passed_on_as_far_as_the_clients_revision_allows(front, clerk, shop):
+    shop.order(reply={"result": {"content": [], "structuredContent": [1.5, None]}})
+    assert clerk.call("shop__look")["structuredContent"] == [1.5, None]
+    older = front.host(version=OLDER).call("shop__look")
+    assert not older["isError"] and "structuredContent" not in older
