@@ -1,5 +1,7 @@
 """Chasing people about held calls."""
 
+from datetime import timedelta
+
 from approvals import clock
 from approvals.calls import chasing
 from approvals.models import Pulse
@@ -12,18 +14,24 @@ SWEEP_SIZE = 200
 @periodic("approvals.sweep", seconds=2)
 def sweep() -> None:
     """Finds all the work that is due, whatever became of the messages about it."""
-    Pulse.objects.update_or_create(task="sweep", defaults={"at": clock.now()})
-    for delivery_id in outbox.due(SWEEP_SIZE):
-        deliver.apply_async((delivery_id,), expires=30)
+    if not _beat():
+        return
+    for lane in outbox.lanes_due():
+        app.send_task("approvals.deliver", (lane,), expires=10)
     for hold_id in chasing.needing_attention(SWEEP_SIZE):
         chase.apply_async((hold_id,), expires=30)
-
-
-@app.task(name="approvals.deliver")
-def deliver(delivery_id: int) -> None:
-    outbox.deliver(delivery_id)
 
 
 @app.task(name="approvals.chase")
 def chase(hold_id: int) -> None:
     chasing.chase(hold_id)
+
+
+def _beat() -> bool:
+    """False just after another sweep: those that queued up behind a busy worker would all send the same messages."""
+    now = clock.now()
+    _, first = Pulse.objects.get_or_create(task="sweep", defaults={"at": now})
+    second = timedelta(seconds=1)
+    return first or bool(
+        Pulse.objects.filter(task="sweep").exclude(at__range=(now - second, now + second)).update(at=now)
+    )

@@ -1,0 +1,115 @@
+"""A held call in a few lines, in the active language and time zone. Every string here is inert."""
+
+import zoneinfo
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone, translation
+from django.utils.formats import date_format
+from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
+
+from approvals import words
+from approvals.engine.secrets import MARKER, is_marker
+from approvals.formats.codec import Json
+from approvals.formats.text import quote, shorten
+from approvals.models import Hold, Person
+from approvals.models.channels import Target
+from approvals.notifications.inert import inert
+
+MAX_REASONS = 3
+MAX_ARGUMENTS = 6
+MAX_VALUE = 160
+
+
+@contextmanager
+def written_for(reader: Person | Target) -> Iterator[None]:
+    try:
+        zone = zoneinfo.ZoneInfo(reader.time_zone or "UTC")
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError):
+        zone = zoneinfo.ZoneInfo("UTC")
+    with translation.override(reader.language or settings.LANGUAGE_CODE), timezone.override(zone):
+        yield
+
+
+def page_url(hold: Hold) -> str:
+    """For anyone: it asks its reader to sign in."""
+    return settings.BASE_URL + reverse("approval", args=[hold.call.uuid])
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    value: str
+    tested: bool
+
+
+@dataclass
+class Summary:
+    hold: Hold
+    clean: Callable[[str], str] = inert
+
+    @property
+    def headline(self) -> str:
+        call = self.hold.call
+        actions = [str(words.ACTIONS[action]).lower() for action in self.hold.action_list]
+        return _("%(agent)s wants to %(actions)s with %(tool)s") % {
+            "agent": self.clean(call.agent.name),
+            "actions": get_text_list([*actions], _("and")),
+            "tool": self.clean(shorten(call.tool_name, 80)),
+        }
+
+    @property
+    def source(self) -> str:
+        return self.clean(self.hold.call.source)
+
+    @property
+    def on_behalf_of(self) -> str:
+        return self._shown(self.hold.call.on_behalf_of) if self.hold.call.on_behalf_of else ""
+
+    @property
+    def reasons(self) -> list[str]:
+        sentences = dict.fromkeys(words.sentence(note) for note in self.hold.why)
+        return [self.clean(_unmarked(shorten(sentence, 400))) for sentence in list(sentences)[:MAX_REASONS]]
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        """Those that a rule or limit tested come first."""
+        tested = [name for note in self.hold.why for name in note.values.get("argument", "").split(", ") if name]
+        first = [key for name in tested for key in (name, name.partition(".")[0]) if key in self._given]
+        keys = list(dict.fromkeys([*first, *self._given]))[:MAX_ARGUMENTS]
+        return [Argument(self._name(key), self._shown(self._given[key]), key in first) for key in keys]
+
+    @property
+    def left_out(self) -> int:
+        return len(self._given) - len(self.arguments)
+
+    @property
+    def deadline(self) -> str:
+        return _written(self.hold.expires_at, exact=(self.hold.expires_at - self.hold.asked_at).total_seconds() < 600)
+
+    @property
+    def _given(self) -> dict[str, Json]:
+        given = self.hold.call.final_arguments
+        return given if isinstance(given, dict) else {}
+
+    def _name(self, key: str) -> str:
+        # An agent can make up keys, so any that could pass for a sentence stands in quotes.
+        return self.clean(shorten(key, 40) if key.replace("-", "_").isidentifier() else quote(key, 40))
+
+    def _shown(self, value: Json) -> str:
+        return _("(hidden)") if is_marker(value) else self.clean(_unmarked(quote(value, MAX_VALUE)))
+
+
+def _unmarked(text: str) -> str:
+    return MARKER.sub(_("(hidden)"), text)
+
+
+def _written(moment: datetime, *, exact: bool) -> str:
+    local = timezone.localtime(moment)
+    return f"{date_format(local, 'j M Y, H:i:s' if exact else 'j M Y, H:i')} {timezone.get_current_timezone_name()}"
