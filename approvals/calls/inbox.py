@@ -1,17 +1,40 @@
-"""The held calls that one person may decide."""
+"""Which held calls wait for whom, under today's policy. Every page counts them, so no model is built here."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
 
 from django.db.models import Exists, OuterRef
 
 from approvals import clock
-from approvals.calls.standing import Standing
+from approvals.engine.groups import panels
 from approvals.engine.policy import Policy
 from approvals.models import Hold, Person, Vote
 
+# SQLite uses the index of open holds for a range, but not for IS NOT NULL.
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)
 
-def awaiting(person: Person, policy: Policy) -> list[Hold]:
-    """Those that still need this person's answer, nearest deadline first, without their arguments."""
-    answered = Vote.objects.filter(person=person, hold=OuterRef("pk"), version=OuterRef("version"))
-    open_holds = Hold.objects.filter(check_at__isnull=False, call__status="pending", expires_at__gt=clock.now())
-    holds = open_holds.filter(~Exists(answered), asks__person=person).select_related("call__agent")
-    light = holds.defer("call__arguments", "call__edited_arguments", "call__context", "call__agent__spec")
-    return [hold for hold in light.order_by("expires_at") if person.email in Standing(hold, policy).people]
+
+def awaiting(person: Person, policy: Policy) -> list[int]:
+    """The ids of the holds that still need this person's answer, nearest deadline first."""
+    if not any(person.email in group.members for group in policy.groups.values()):
+        return []
+    return [hold_id for hold_id, theirs in _pending(person, policy) if theirs]
+
+
+def awaiting_others(person: Person, policy: Policy) -> list[int]:
+    return [hold_id for hold_id, theirs in _pending(person, policy) if not theirs]
+
+
+def _pending(person: Person, policy: Policy) -> Iterator[tuple[int, bool]]:
+    @cache
+    def may_decide(agent: str, source: str, tool: str, on_behalf_of: str, escalations: int) -> bool:
+        chain = panels(policy.groups, policy.agents[agent].access(source, tool).group, on_behalf_of)
+        return any(person.email in panel.people for panel in chain[: escalations + 1])
+
+    answered = Exists(Vote.objects.filter(person=person, hold=OuterRef("pk"), version=OuterRef("version")))
+    holds = Hold.objects.filter(check_at__gt=_EVER, use_by=None, expires_at__gt=clock.now())
+    terms = "call__agent__name", "call__source", "call__tool_name", "call__on_behalf_of", "escalations"
+    for row in holds.order_by("expires_at", "pk").values_list("pk", answered, *terms):
+        if row[2] in policy.agents:
+            yield row[0], not row[1] and may_decide(*row[2:])

@@ -15,5 +15,5 @@ register = template.Library()
 def argument_fields(
     arguments: Json, schema_node: Node | None = None, tested: Iterable[str] = (), secrets: Iterable[str] = ()
 ) -> dict[str, Value]:
-    """Pass `secrets=tool.secret_arguments`. Without it nothing is shown as hidden, since an agent can write a marker."""
+    """Pass `secrets=tool.secret_arguments`. Without it nothing shows as hidden: an agent can write a marker."""
     return {"value": lay_out(arguments, schema_node or None, tested or (), frozenset(secrets or ()))}

@@ -1,0 +1,57 @@
+"""What an approver posts. The templates draw these fields themselves, so that no answer is ever preselected."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from approvals import words
+from approvals.calls.voting import MAX_COMMENT, Ballot
+from approvals.engine.fields import duration
+from approvals.models import Vote
+
+GRANT_LENGTHS = [duration(text) for text in ("15m", "1h", "4h", "8h", "1d", "7d")]
+
+
+class Comment(forms.CharField):
+    def __init__(self) -> None:
+        too_long = _("A comment can be up to 2,000 characters of plain text.")
+        errors = {"max_length": too_long, "null_characters_not_allowed": too_long}
+        super().__init__(required=False, max_length=MAX_COMMENT, error_messages=errors)
+
+    def to_python(self, value: Any) -> str:
+        # A browser counts a line break as one character, and sends two.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class AnswerForm(forms.Form):
+    verdict = forms.ChoiceField(
+        choices=[("approve", ""), ("reject", "")],
+        error_messages=dict.fromkeys(["required", "invalid_choice"], _("Choose an answer. Nothing was decided.")),
+    )
+    comment = Comment()
+    grant = forms.ChoiceField(choices=Vote.Scope.choices, required=False)
+    grant_length = forms.TypedChoiceField(coerce=duration, required=False, empty_value=None, label=_("For"))
+
+    def __init__(self, data: Any = None, longest_grant: timedelta = timedelta(0)) -> None:
+        super().__init__(data)
+        lengths = [length for length in GRANT_LENGTHS if length < longest_grant] + [longest_grant]
+        choices = [(f"{length.total_seconds():.0f}s", words.length_of_time(length)) for length in lengths if length]
+        self.fields["grant_length"].choices = choices  # type: ignore[attr-defined]
+
+    def ballot(self, version: int, *, signed_in: bool) -> Ballot:
+        answer = self.cleaned_data
+        approve = answer["verdict"] == "approve"
+        scope = answer["grant"] if approve else ""
+        length = answer["grant_length"] if scope else None
+        return Ballot(approve, version, answer["comment"], signed_in, grant_scope=scope, grant_length=length)
+
+
+class RejectionForm(forms.Form):
+    comment = Comment()
+
+
+def whole_number(text: str) -> int:
+    """Zero for anything else, which is no version, page or id."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else 0

@@ -1,0 +1,225 @@
+"""One held call as one person may see it. Nothing here writes."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import islice
+
+from django.utils.translation import gettext as _
+
+from approvals import clock
+from approvals.calls import grants, holding
+from approvals.calls.precedent import Precedent, precedent
+from approvals.calls.standing import Standing
+from approvals.calls.usage import usage
+from approvals.engine.decide import Facts, ToolCall, Verdict, decide
+from approvals.engine.fields import duration
+from approvals.engine.groups import Panel
+from approvals.engine.notes import Note
+from approvals.engine.policy import Policy
+from approvals.engine.rules import is_secret
+from approvals.engine.secrets import markers_in
+from approvals.engine.tools import Tool
+from approvals.formats.codec import Json, JsonObject
+from approvals.formats.differences import Difference, differences
+from approvals.formats.nodes import EMPTY, Node
+from approvals.formats.text import shorten
+from approvals.models import Grant, Hold, Person, Vote
+from approvals.views.access import STAFF
+from approvals.views.arguments import label
+
+MAX_DIFFERENCES = 40
+WATCH_FOR = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One group's votes so far."""
+
+    panel: Panel
+    count: int
+    silent: list[str]
+
+
+class Review:
+    """`signed_in` says that the session is this very person's, which a link alone never does."""
+
+    def __init__(self, hold: Hold, policy: Policy, person: Person, *, signed_in: bool, url: str) -> None:
+        self.hold, self.call, self.person, self.signed_in, self.url = hold, hold.call, person, signed_in, url
+        self.standing = Standing(hold, policy)
+        self.tool = self.standing.tool
+        self.status = "cancelled" if hold.call.is_open and self.standing.agent is None else hold.status
+        if self.status not in ("pending", "approved"):
+            # What is over belongs to the group that was asked, whoever would be asked today.
+            self.standing.group = hold.group
+
+    @property
+    def barred(self) -> str:
+        """Why this person may not answer: not_asked or login. Empty if they may."""
+        if self.person.email not in self.standing.people:
+            return "not_asked"
+        return "login" if self.standing.needs_login(self.person.email) and not self.signed_in else ""
+
+    @property
+    def is_staff(self) -> bool:
+        return self.signed_in and self.person.level in STAFF
+
+    @property
+    def may_answer(self) -> bool:
+        return self.status == "pending" and not self.barred
+
+    @property
+    def may_edit(self) -> bool:
+        return self.may_answer and self.call.accept_edits
+
+    @property
+    def may_end_grant(self) -> bool:
+        return not self.barred or (self.signed_in and self.person.level == Person.Level.ADMIN)
+
+    @property
+    def longest_grant(self) -> timedelta:
+        return duration(self.standing.settings.max_grant) if self.call.edited_arguments is None else timedelta(0)
+
+    @property
+    def title(self) -> str:
+        return tool_title(self.tool)
+
+    @property
+    def description(self) -> str:
+        return shorten(" ".join(self.tool.definition.description.strip().partition("\n\n")[0].split()), 200)
+
+    @property
+    def schema(self) -> Node | None:
+        return None if self.tool.definition.problem else self.tool.schema.root
+
+    @property
+    def consequence(self) -> str:
+        actions = self.hold.action_list
+        if "delete" in actions:
+            return _("Removes data.")
+        if "send" in actions:
+            return _("Reaches people or moves money, and cannot be recalled.")
+        return _("Creates or changes data.") if "write" in actions else _("Changes nothing.")
+
+    @cached_property
+    def tested(self) -> list[str]:
+        """The arguments that failed a rule or limit, then the others that those rules test."""
+        notes = [note for note in self.hold.why if note.origin and "argument" in note.values]
+        names = [name for note in notes for name in note.values["argument"].split(", ")]
+        if agent := self.standing.agent:
+            for rule in agent.access(self.tool.source, self.tool.name).rules:
+                if any(note.origin == rule.origin for note in notes):
+                    names += [name for name in rule.spec.argument or () if name in self.call.final_arguments]
+        return list(dict.fromkeys(names))
+
+    @cached_property
+    def precedent(self) -> Precedent:
+        return precedent(self.call, self.tested)
+
+    @cached_property
+    def votes(self) -> list[Vote]:
+        return self.standing.votes()
+
+    @property
+    def own_vote(self) -> Vote | None:
+        return next((vote for vote in self.votes if vote.person_id == self.person.pk), None)
+
+    @property
+    def deciders(self) -> str:
+        return ", ".join(str(vote.person) for vote in self.votes if vote.approve != (self.status == "rejected"))
+
+    @cached_property
+    def counted(self) -> set[str]:
+        return {email for panel in self.standing.panels for email in panel.counted(self._approvals)}
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return [
+            Tally(panel, len(counted := panel.counted(self._approvals)), sorted(panel.people.difference(counted)))
+            for panel in self.standing.panels
+        ]
+
+    @property
+    def escalates_at(self) -> datetime | None:
+        at = holding.escalation_time(self.standing)
+        return at if at and clock.now() < at < self.hold.expires_at else None
+
+    @cached_property
+    def changes(self) -> list[Difference]:
+        edited = self.call.edited_arguments
+        return [] if edited is None else changes_between(self.call.arguments, edited)
+
+    @property
+    def editor(self) -> Person | None:
+        vote = self.hold.votes.filter(edited=True).select_related("person").order_by("version").last()
+        return vote.person if vote else None
+
+    @cached_property
+    def grant(self) -> Grant | None:
+        return Grant.objects.filter(hold=self.hold).first()
+
+    @cached_property
+    def grant_runs(self) -> bool:
+        grant, agent = self.grant, self.standing.agent
+        if grant is None or agent is None or not grants.running().filter(pk=grant.pk).exists():
+            return False
+        return grants.holds(grant, self.standing.policy, agent, self.call.on_behalf_of)
+
+    @property
+    def denial(self) -> list[Note]:
+        """Why policy closed the request."""
+        event = self.call.events.filter(kind="call.denied").last()
+        return [Note.from_json(note) for note in event.detail["notes"]] if event else []
+
+    @property
+    def unfolding(self) -> bool:
+        """Whether the runtime is likely to claim it or report on it while someone watches."""
+        latest = self.call.allowed_at or self.hold.decided_at
+        unfinished = self.status == "approved" or (self.status == "allowed" and not self.call.outcome)
+        return unfinished and latest is not None and clock.now() < latest + WATCH_FOR
+
+    @cached_property
+    def obstacles(self) -> list[Note]:
+        """Why today's policy would deny the call even with an approval."""
+        verdict = self.judge(self.call.final_arguments)
+        if verdict is None or verdict.decision != "deny":
+            return []
+        # A marker can fail a test that its secret passes.
+        if verdict.reason == "invalid_arguments" and self._has_secrets:
+            return []
+        about_secrets = verdict.reason == "rule_failed" and self._has_secrets
+        return [note for note in verdict.notes if not (about_secrets and is_secret(self.tool, note.values["argument"]))]
+
+    def faults(self, edited: JsonObject) -> list[Note]:
+        """Why an edit would be refused. The vote checks this again."""
+        verdict = self.judge(edited)
+        if verdict is None or verdict.decision != "deny":
+            return []
+        original = self.judge(self.call.arguments) if self._has_secrets else None
+        return [note for note in verdict.notes if not original or note not in original.notes]
+
+    def judge(self, arguments: JsonObject) -> Verdict | None:
+        policy, agent, tool = self.standing.policy, self.standing.agent, self.tool
+        if agent is None:
+            return None
+        facts = Facts(approved=True, used=usage(policy, agent, agent.access(tool.source, tool.name).limits))
+        call = ToolCall(tool.name, arguments, tool.source, self.call.context, self.call.on_behalf_of)
+        return decide(policy, agent, call, facts)
+
+    @property
+    def _approvals(self) -> dict[str, bool]:
+        return {vote.person.email: vote.signed_in for vote in self.votes if vote.approve}
+
+    @cached_property
+    def _has_secrets(self) -> bool:
+        return bool(self.tool.secret_arguments and markers_in([self.call.arguments, self.call.context]))
+
+
+def tool_title(tool: Tool) -> str:
+    return shorten(tool.definition.title.strip() or label(tool.name, EMPTY), 80)
+
+
+def changes_between(before: Json, after: Json) -> list[Difference]:
+    """Too many to list become one, which shows both sides whole."""
+    found = list(islice(differences(before, after), MAX_DIFFERENCES + 1))
+    return found if len(found) <= MAX_DIFFERENCES else [Difference("", before, after)]
