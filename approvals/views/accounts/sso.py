@@ -11,6 +11,7 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp
 from allauth.socialaccount.providers.base import AuthProcess
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
+from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
@@ -27,22 +28,25 @@ PROVIDER = "sso"
 
 
 class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    def get_provider(self) -> Any:
+        """Made here and not installed as an app, which would slow the start of every command."""
+        oidc = settings.OIDC
+        app = SocialApp(provider="openid_connect", provider_id=PROVIDER, name=oidc["name"])
+        app.client_id, app.secret = oidc["client_id"], oidc["client_secret"]
+        app.settings = {"server_url": oidc["issuer"], "oauth_pkce_enabled": True}
+        provider = OpenIDConnectProvider(self.request, app=app)
+        provider.oauth2_adapter_class = Client
+        return provider
+
     def get_callback_url(self, request: HttpRequest, app: Any) -> str:
         return settings.BASE_URL + reverse("sso-callback")
 
 
 class Arrivals(DefaultSocialAccountAdapter):  # type: ignore[misc]
-    def list_apps(self, request: HttpRequest, provider: Any = None, client_id: Any = None) -> list[Any]:
-        oidc = settings.OIDC
-        app = SocialApp(provider="openid_connect", provider_id=PROVIDER, name=oidc["name"])
-        app.client_id, app.secret = oidc["client_id"], oidc["client_secret"]
-        app.settings = {"server_url": oidc["issuer"], "oauth_pkce_enabled": True}
-        return [app]
-
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
-        # Only ASCII, since lower-casing turns some other letters into ASCII ones.
-        email = next((each.email for each in sociallogin.email_addresses if each.verified), None)
-        if not (isinstance(email, str) and email.isascii() and email.isprintable()):
+        # As the provider wrote it: allauth's copy is in lower case, which turns the Kelvin sign into a plain k.
+        email = sociallogin.account.extra_data["userinfo"].get("email", "")
+        if not (any(each.verified for each in sociallogin.email_addresses) and email.isascii() and email.isprintable()):
             raise ImmediateHttpResponse(_failure(request, "unverified", 403))
         person = Person.objects.filter(email=email.lower(), is_active=True).first()
         if person is None:
@@ -75,7 +79,6 @@ def _reaching_provider(view: Callable[[HttpRequest], Any]) -> Callable[[HttpRequ
 def start(request: HttpRequest) -> Any:
     """A link and not a form, since the Content-Security-Policy lets no form lead to another site."""
     provider = Client(request, PROVIDER).get_provider()
-    provider.oauth2_adapter_class = Client
     return provider.redirect(request, AuthProcess.LOGIN, next_url=get_next_redirect_url(request))
 
 

@@ -103,9 +103,11 @@ class GroupForm(forms.Form):
 
     def clean_members(self) -> list[str]:
         found = []
-        for entry in re.split(r"[\r\n,;]", self.cleaned_data["members"]):
-            # Mail programs copy an address as `Name <address>`.
-            for word in entry.rpartition("<")[2].strip().removesuffix(">").split():
+        # Mail programs copy an address as `Name <address>`. A name holds no @, so no address is ever dropped as one.
+        pieces = re.split(r"[\r\n,;]|(?<=>)", self.cleaned_data["members"])
+        for piece in pieces:
+            name, bracket, inside = piece.partition("<")
+            for word in [inside.removesuffix(">")] if bracket and "@" not in name else piece.split():
                 try:
                     found.append(email_address(word))
                 except ValueError:
