@@ -4,10 +4,10 @@ import asyncio
 import logging
 import math
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from approvals.calls.deciding import CallerGone
-from approvals.calls.desk import Desk
 from approvals.calls.threads import in_thread
 from approvals.engine.tools import Tool
 from approvals.formats.codec import JsonObject
@@ -30,8 +30,7 @@ TIDY_SECONDS = 5.0
 
 
 class Forwarder:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self) -> None:
         self._pool = Pool(self._sync_soon)
         self._background: set[asyncio.Task[Any]] = set()
         self._tidying = self.in_background(self._close_unused_links())
@@ -86,13 +85,12 @@ class Forwarder:
         self.in_background(quietly(in_thread(store.sync_soon, source)))
 
     async def _close_unused_links(self) -> None:
-        async def close() -> None:
-            self._pool.keep_only(await routes.under(await self._desk.current()))
-
         while True:
             await asyncio.sleep(TIDY_SECONDS)
-            if self._pool:
-                await quietly(close())
+            # Whatever fails here fails for calls too, and is logged there.
+            with suppress(Exception):
+                if self._pool:
+                    self._pool.keep_only(await in_thread(lambda: routes.load(snapshot.current())))
 
 
 async def quietly(work: Coroutine[Any, Any, object]) -> bool:

@@ -36,7 +36,7 @@ _caller: ContextVar[Caller] = ContextVar("caller")
 class McpServer:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._forwarder = Forwarder(desk)
+        self._forwarder = Forwarder()
         server = Server(IDENTITY.name, version=IDENTITY.version, get_tool_input_schema=_input_schema)
         server.add_request_handler("tools/list", types.PaginatedRequestParams, self._list_tools)
         server.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)

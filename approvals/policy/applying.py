@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from approvals.catalogue import importing, reviewing
+from approvals.catalogue import importing, reviewing, syncing
 from approvals.catalogue.importing import Incoming
 from approvals.errors import Invalid, Refused
 from approvals.formats.text import quote
 from approvals.models import Agent, Event, Source, Tool
-from approvals.policy import editing
+from approvals.policy import editing, upstreams
 from approvals.policy.files import PolicyFile, SourceSpec, describe_all, locate
 from approvals.policy.references import Problem
 from approvals.policy.snapshot import Snapshot
+from approvals.upstreams import store
 
 
 @dataclass
@@ -24,11 +25,14 @@ class Applied:
 def apply(actor: str, files: list[PolicyFile], *, dry_run: bool = False, prune: bool = False) -> Applied:
     sources, groups, roles, agents = (_merged(files, key) for key in ("sources", "approvers", "roles", "agents"))
     carried = {name: importing.prepare(name, found) for file in files for name, found in file.definitions.items()}
+    servers = {name: server for file in files for name, server in file.servers.items()}
 
-    def change() -> list[Problem]:
+    def change(listed: dict[str, upstreams.Listed]) -> list[Problem]:
         warnings = []
         for name, spec in sources.items():
-            warnings += _apply_source(actor, name, spec, carried.get(name))
+            if name in servers:
+                upstreams.save(actor, importing.ensure_source(actor, name), servers[name], listed.get(name))
+            warnings += _apply_source(actor, name, spec, carried.get(name), listed.get(name))
         warnings += editing.save(actor, groups=groups, roles=roles, agents=agents)
         if prune:
             for name in Agent.objects.filter(archived=False).order_by("name").values_list("name", flat=True):
@@ -37,7 +41,8 @@ def apply(actor: str, files: list[PolicyFile], *, dry_run: bool = False, prune: 
         return warnings
 
     try:
-        warnings, made = editing.attempt(change, keep=not dry_run)
+        listed = _list_servers(sources, carried, servers)
+        warnings, made = editing.attempt(lambda: change(listed), keep=not dry_run)
     except Invalid as error:
         raise locate(files, error.problems) from None
     return Applied(made.events, describe_all(files, warnings), made.after)
@@ -53,9 +58,36 @@ def _merged(files: list[PolicyFile], section: str) -> dict[str, Any]:
     return merged
 
 
-def _apply_source(actor: str, name: str, spec: SourceSpec, carried: list[Incoming] | None) -> list[Problem]:
+def _list_servers(
+    sources: dict[str, SourceSpec], carried: dict[str, list[Incoming]], servers: dict[str, upstreams.Stated]
+) -> dict[str, upstreams.Listed]:
+    """Those that are new, and those of which a file says something that the catalogue does not."""
+    stored = store.all_stored()
+    new = {name: spec for name, server in servers.items() if (spec := server.completed()) != stored.get(name)}
+    doubted = {
+        name: stored[name]
+        for name in sources
+        if name in stored and _is_news(name, sources[name], carried.get(name, []))
+    }
+    listed = upstreams.list_servers(doubted | new)
+    for name in new:
+        if (error := listed[name].listing.error) and name not in carried:
+            raise Invalid([(("sources", name, "mcp"), f"cannot list its tools: {error}")])
+    return listed
+
+
+def _is_news(name: str, spec: SourceSpec, carried: list[Incoming]) -> bool:
+    rows = Tool.objects.filter(source__name=name).values_list("name", "meaning", "accepted_meaning")
+    known = {tool: meanings for tool, *meanings in rows}
+    unknown = (item.definition.meaning not in known.get(item.definition.name, ()) for item in carried)
+    return any(unknown) or not spec.tools.keys() <= known.keys()
+
+
+def _apply_source(
+    actor: str, name: str, spec: SourceSpec, carried: list[Incoming] | None, listed: upstreams.Listed | None
+) -> list[Problem]:
     if carried is None and not Source.objects.filter(name=name).exists():
-        raise Invalid([(("sources", name), "has not been imported; give it `file` or `definitions`")])
+        raise Invalid([(("sources", name), "has not been imported; give it `file`, `definitions` or `mcp`")])
     source = importing.ensure_source(actor, name)
     tools = {tool.name: tool for tool in source.tools.all()}
     meanings = {item.definition.name: item.definition.meaning for item in carried or ()}
@@ -69,6 +101,23 @@ def _apply_source(actor: str, name: str, spec: SourceSpec, carried: list[Incomin
         ]
         importing.store(actor, source, tools, taken, gone, from_policy_file=True)
 
+    warnings: list[Problem] = []
+    if listed and listed.listing.error:
+        warnings.append((("sources", name), f"its server is down: {listed.listing.error}"))
+    elif listed:
+        # Where the file carries a definition, that is what it reviews. The server's comes after, and may close it.
+        offered = {item.definition.name: item for item in listed.incoming}
+        uncarried = [item for tool_name, item in offered.items() if tool_name not in meanings]
+        importing.store(actor, source, tools, uncarried, sorted(tools.keys() - offered.keys() - meanings.keys()))
+    warnings += _state_tools(actor, name, spec, tools, meanings)
+    if listed:
+        syncing.take(actor, name, listed.listing, listed.incoming)
+    return warnings
+
+
+def _state_tools(
+    actor: str, name: str, spec: SourceSpec, tools: dict[str, Tool], meanings: dict[str, str]
+) -> list[Problem]:
     problems: list[Problem] = []
     warnings: list[Problem] = []
     decisions = []

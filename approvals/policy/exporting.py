@@ -6,6 +6,7 @@ from approvals.formats import codec, yamltext
 from approvals.formats.codec import JsonObject
 from approvals.models import Agent, Group, Role, Source, Tool
 from approvals.policy import references, snapshot
+from approvals.upstreams import store
 
 
 def export_yaml() -> str:
@@ -32,7 +33,8 @@ def _source(source: Source, named: set[tuple[str, str]]) -> JsonObject:
         # A closed tool that a permission names must exist wherever this is applied. Without actions, it stays closed.
         if tool.name in stated or (source.name, tool.name) in named:
             definitions.append(codec.loads(tool.accepted_definition or tool.definition))
-    return {"tools": stated, "definitions": definitions}
+    server = {"mcp": spec.shown()} if (spec := store.stored(source.name)) else {}
+    return server | {"tools": stated, "definitions": definitions}
 
 
 def _relied_on(policy: Policy) -> set[tuple[str, str]]:

@@ -13,7 +13,9 @@ from approvals.engine.specs import AgentSpec, GroupSpec, RoleSpec, Spec, ToolSpe
 from approvals.errors import Invalid, Place, Refused, describe_problem
 from approvals.formats import codec, yamltext
 from approvals.formats.definitions import Definition
+from approvals.policy import upstreams
 from approvals.policy.references import MAX_REPORTED, Problem
+from approvals.upstreams.spec import UpstreamSpec
 
 # Room for a definition of any allowed depth under sources.NAME.definitions.
 MAX_DEPTH = codec.MAX_DEPTH + 4
@@ -22,6 +24,7 @@ MAX_DEPTH = codec.MAX_DEPTH + 4
 class SourceSpec(Spec):
     file: Word | None = None
     definitions: codec.Json = None
+    mcp: UpstreamSpec | None = None
     tools: dict[Word, ToolSpec] = {}
 
     @model_validator(mode="after")
@@ -46,6 +49,7 @@ class PolicyFile:
     lines: dict[Place, int] = field(default_factory=dict)
     # By source, for those whose definitions the file carries.
     definitions: dict[str, list[Definition]] = field(default_factory=dict)
+    servers: dict[str, upstreams.Stated] = field(default_factory=dict)
     # JSON on several lines. YAML's reader can number them, but is too slow to run before there is something to say.
     unnumbered: bytes = b""
 
@@ -82,6 +86,10 @@ def read_policy(name: str, data: bytes, folder: Path | None = None) -> PolicyFil
         for source, spec in file.spec.sources.items():
             if (definitions := _carried(source, spec, folder)) is not None:
                 file.definitions[source] = definitions
+            if spec.mcp:
+                file.servers[source] = upstreams.Stated(source, spec.mcp, folder)
+                # Refuses what an upload may not set. Applying checks again, under the lock.
+                file.servers[source].completed()
     except ValidationError as error:
         raise locate([file], Invalid.from_pydantic(error).problems) from None
     except Invalid as error:

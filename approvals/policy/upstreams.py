@@ -1,0 +1,43 @@
+"""The `mcp` key of a policy file. Servers are listed before the policy lock is taken, since that can take a minute."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from approvals.catalogue import importing, syncing
+from approvals.errors import Invalid
+from approvals.models import Source
+from approvals.upstreams import store
+from approvals.upstreams.spec import UpstreamSpec
+
+
+@dataclass(frozen=True)
+class Stated:
+    source: str
+    spec: UpstreamSpec
+    # The policy file's. An upload has none.
+    folder: Path | None
+
+    def completed(self) -> UpstreamSpec:
+        try:
+            spec = store.completed(self.source, self.spec, from_browser=self.folder is None)
+        except Invalid as error:
+            raise Invalid([(("sources", self.source, "mcp", *at), text) for at, text in error.problems]) from None
+        return spec if self.folder is None or spec == store.stored(self.source) else spec.in_folder(self.folder)
+
+
+@dataclass
+class Listed:
+    listing: syncing.Listing
+    incoming: list[importing.Incoming]
+
+
+def list_servers(specs: dict[str, UpstreamSpec]) -> dict[str, Listed]:
+    listings = syncing.fetch_all(specs)
+    return {name: Listed(listing, importing.prepare(name, listing.definitions)) for name, listing in listings.items()}
+
+
+def save(actor: str, source: Source, stated: Stated, listed: Listed | None) -> None:
+    spec = stated.completed()
+    if spec != (listed.listing.spec if listed else store.stored(source.name)):
+        raise Invalid([(("sources", source.name, "mcp"), "was changed meanwhile; apply the file again")])
+    store.save(actor, source, spec)
