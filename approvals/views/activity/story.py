@@ -23,10 +23,10 @@ MAX_REPEATS, MAX_STEPS = 10, 300
 
 # Each kind's tone, icon and sentence.
 _STEPS = {
-    "call.held": ("ask", "mail", gettext_lazy("Held until %(expires_at)s. Asked: %(people)s")),
-    "call.routed": ("neutral", "mail", gettext_lazy("Also asked: %(people)s")),
-    "call.reminded": ("neutral", "bell", gettext_lazy("Reminded: %(people)s")),
-    "call.escalated": ("ask", "chevrons-up", gettext_lazy("Escalated to %(group)s. Asked: %(people)s")),
+    "call.held": ("ask", "mail", gettext_lazy("Held until %(expires_at)s")),
+    "call.routed": ("neutral", "mail", gettext_lazy("More people were asked")),
+    "call.reminded": ("neutral", "bell", gettext_lazy("A reminder was sent")),
+    "call.escalated": ("ask", "chevrons-up", gettext_lazy("Escalated to %(group)s")),
     "call.asked_again": ("ask", "rotate-ccw", gettext_lazy("Started over, because the tool or its approvers changed")),
     "call.voted approve": ("allow", "thumbs-up", gettext_lazy("%(actor)s said yes")),
     "call.voted reject": ("deny", "thumbs-down", gettext_lazy("%(actor)s said no")),
@@ -104,12 +104,13 @@ def step(event: Event) -> Step:
         return Step(event.created_at, "neutral", "dot", event.kind, words.actor(event.actor), lines=facts(detail))
     tone, icon, sentence = known
     voted = event.kind == "call.voted"
+    aside = _("Sent to %(people)s") % {"people": ", ".join(detail["people"])} if detail.get("people") else ""
     return Step(
         event.created_at,
         tone,
         icon,
         sentence % _parts(event.actor, detail),
-        aside=(_("Signed in") if detail.get("signed_in") else _("By their personal link")) if voted else "",
+        aside=(_("Signed in") if detail.get("signed_in") else _("By their personal link")) if voted else aside,
         comment=detail.get("comment", "") if voted else "",
         notes=tuple(map(Note.from_json, detail.get("notes", ()))),
         lines=compared(detail["before"], detail["after"]) if "after" in detail else (),
@@ -121,7 +122,6 @@ def _parts(actor: str, detail: JsonObject) -> _Parts:
     parts = _Parts({key: value for key, value in detail.items() if isinstance(value, str)})
     parts |= {key: moment(parts[key]) for key in ("expires_at", "until")}
     parts["actor"] = words.actor(actor)
-    parts["people"] = ", ".join(detail.get("people", ())) or _("nobody new")
     parts["reason"] = str(REASONS.get(parts["reason"], parts["reason"])).lower()
     parts["answer"] = str(dict(Call.Decision.choices).get(parts["answer"], "…")).lower()
     return parts

@@ -61,6 +61,7 @@ TITLES = {
     "person.reactivated": _("Reactivated %(name)s"),
     "person.recovered": _("Recovered admin access for %(name)s"),
     "person.password_set": _("Set the password of %(name)s"),
+    "person.recovery_codes_replaced": _("Replaced the recovery codes of %(name)s"),
     "advice.applied": _("Applied advice to %(name)s"),
     "advice.dismissed": _("Dismissed advice for %(name)s"),
     "advice.restored": _("Brought back the dismissed advice for %(name)s"),
@@ -91,7 +92,15 @@ LABELS = {
     "self_approval": _("May approve their own calls"),
     "escalate": _("Escalation"),
     "level": _("Access"),
-    "is_active": _("Active"),
+    "name": _("Name"),
+    "active": _("Active"),
+    "invited_as": _("Invited as"),
+    "has_password": _("Has a password"),
+    "second_factor": _("Second factor"),
+    "language": _("Language"),
+    "time_zone": _("Time zone"),
+    "source": _("Source"),
+    "tool": _("Tool"),
     "prefix": _("Key"),
     "expires_at": _("Expires"),
     "added": _("New"),
@@ -132,7 +141,7 @@ def describe(event: Event) -> Described:
     if topic in ("agent", "role") and event.kind in TITLES:
         lines = tuple(Line(text=text) for text in spec_changes(before, after))
     elif isinstance(before, dict | None) and isinstance(after, dict | None):
-        lines = _settings(before or {}, after or {}, whole=before is None or after is None)
+        lines = facts(after or {}) if before is None else _settings(before, after)
     else:
         lines = compared(before, after)
     return Described(title % {"name": event.subject}, lines + facts(detail))
@@ -169,9 +178,9 @@ def moment(text: str) -> str:
         return text
 
 
-def _settings(before: JsonObject, after: JsonObject, *, whole: bool) -> tuple[Line, ...]:
-    """`whole` says that the thing was made or ended, so the side that is missing has no defaults to name."""
-    absent = "" if whole else gettext("default")
+def _settings(before: JsonObject, after: JsonObject | None) -> tuple[Line, ...]:
+    """A key that is left out has its default, unless the whole thing has gone."""
+    absent, after = "" if after is None else gettext("default"), after or {}
     return tuple(
         Line(_label(key), "", *(_setting(key, side[key]) if key in side else absent for side in (before, after)))
         for key in before | after
@@ -199,7 +208,7 @@ def _setting(key: str, value: Json) -> str:
             return words.length_of_time(length)
         case "expires_at" | "older_than", str(text):
             return moment(text)
-        case "level", str(level):
+        case "level" | "invited_as", str(level):
             return str(dict(Person.Level.choices).get(level, level))
     return _plain(value)
 

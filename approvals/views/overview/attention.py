@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min
 from django.urls import reverse
 from django.utils.text import get_text_list
-from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals import clock
+from approvals import clock, words
 from approvals.audit import checking
 from approvals.engine.policy import Agent, Policy
-from approvals.models import Delivery, Hold, Pulse
+from approvals.models import Hold, Pulse
+from approvals.notifications import outbox
 from approvals.upstreams import store
 
 # The sweep runs every two seconds.
@@ -33,7 +33,15 @@ class Item:
 
 
 def items(policy: Policy, own_waiting: int) -> list[Item]:
-    return [*_trail(), *_worker(), *_waiting(own_waiting), *_mail(), *_approvers(policy), *_sources(), *_tools(policy)]
+    return [
+        *_trail(),
+        *_worker(),
+        *_waiting(own_waiting),
+        *_deliveries(),
+        *_approvers(policy),
+        *_sources(),
+        *_tools(policy),
+    ]
 
 
 def worker_is_silent() -> bool:
@@ -51,7 +59,7 @@ def _worker() -> Iterator[Item]:
         last = Pulse.objects.filter(task="sweep").first()
         title = _("The worker has not started")
         if last:
-            title = _("The worker has been silent for %(time)s") % {"time": timesince(last.at, clock.now(), depth=1)}
+            title = _("The worker has been silent for %(time)s") % {"time": words.length_of_time(clock.now() - last.at)}
         detail = _("Calls are still decided, but no mail goes out. Check the Celery worker, beat and the broker.")
         yield Item("error", "heart-pulse", title, detail)
 
@@ -62,24 +70,30 @@ def _waiting(own: int) -> Iterator[Item]:
     if count := found["count"]:
         title = ngettext("%(count)d call is waiting for a person", "%(count)d calls are waiting for a person", count)
         detail = ngettext("%(count)d is yours to decide.", "%(count)d are yours to decide.", own) % {"count": own}
-        if clock.now() - found["oldest"] >= timedelta(minutes=1):
-            age = _("The oldest has waited %(time)s.") % {"time": timesince(found["oldest"], clock.now(), depth=1)}
+        if (waited := clock.now() - found["oldest"]) >= timedelta(minutes=1):
+            age = _("The oldest has waited %(time)s.") % {"time": words.length_of_time(waited)}
         else:
             age = _("People were asked just now.")
         href = reverse("inbox" if own else "inbox-others")
         yield Item("ask", "hand", title % {"count": count}, f"{age} {detail}" if own else age, href)
 
 
-def _mail() -> Iterator[Item]:
-    stuck = Delivery.objects.filter(Q(attempts__gt=0) | Q(created_at__lt=clock.now() - SILENCE), due_at__isnull=False)
-    if count := stuck.count():
-        title = ngettext(
-            "%(count)d message has not been delivered", "%(count)d messages have not been delivered", count
-        )
-        error = stuck.exclude(error="").values_list("error", flat=True).order_by("due_at").last()
+def _deliveries() -> Iterator[Item]:
+    newest = outbox.undelivered().order_by("-created_at").values_list("error", flat=True)
+    counts = outbox.undelivered().aggregate(all=Count("pk"), notices=Count("target"))
+    if count := counts["all"] - counts["notices"]:
+        title = ngettext("%(count)d mail was not delivered", "%(count)d mails were not delivered", count)
         yield Item(
-            "error", "mail-x", title % {"count": count}, error or _("No worker has tried yet."), "/settings/mail/"
+            "error", "mail-x", title % {"count": count}, newest.filter(target=None).first() or "", "/settings/mail/"
         )
+    if count := counts["notices"]:
+        title = ngettext(
+            "%(count)d chat or webhook message was not delivered",
+            "%(count)d chat or webhook messages were not delivered",
+            count,
+        )
+        error = newest.exclude(target=None).first() or ""
+        yield Item("error", "webhook", title % {"count": count}, error, "/settings/notices/")
 
 
 def _approvers(policy: Policy) -> Iterator[Item]:

@@ -64,10 +64,6 @@ class Checklist:
     def current(self) -> str:
         return next(step for step, done in self.done.items() if not done)
 
-    @property
-    def progress(self) -> int:
-        return sum(self.done.values())
-
     @cached_property
     def agent(self) -> Agent | None:
         return self.example.agent if self.example else next(iter(self.policy.agents.values()), None)

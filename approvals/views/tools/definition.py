@@ -14,7 +14,7 @@ from approvals.engine.secrets import secret_keys
 from approvals.formats import codec
 from approvals.formats.codec import Json
 from approvals.formats.definitions import HINT_DEFAULTS, Definition, read_definition
-from approvals.formats.differences import ABSENT, differences
+from approvals.formats.differences import ABSENT, Difference, differences
 from approvals.formats.schemas import ArgumentSchema, Node
 from approvals.models import Tool
 from approvals.views.tools import evidence
@@ -124,11 +124,7 @@ class Shown:
         ]
         if any(each.provider_run or each.free_text for each in (old, new)):
             parts = [(_("Definition"), old.raw, new.raw)]
-        return [
-            Change(label, re.sub(r"(^|\.)properties\.", r"\1", found.path), _runs(found.before, found.after))
-            for label, before, after in parts
-            for found in differences(before, after)
-        ]
+        return [_change(label, found) for label, before, after in parts for found in differences(before, after)]
 
 
 def written(value: Json) -> str:
@@ -143,10 +139,18 @@ def _arguments(node: Node, prefix: str, parents: tuple[Node, ...], secrets: froz
             yield from _arguments(inner, f"{prefix}{name}.", (*parents, inner), secrets)
 
 
+def _change(label: str, found: Difference) -> Change:
+    if label == _("Arguments") and re.fullmatch(r"properties\.[^.]+", found.path):
+        label = _("New argument") if found.added else _("Dropped argument") if found.removed else label
+    return Change(label, re.sub(r"(^|\.)properties\.", r"\1", found.path), _runs(found.before, found.after))
+
+
 def _runs(before: Json, after: Json) -> list[tuple[str, str]]:
+    if isinstance(before, list) and isinstance(after, list):
+        before, after = (", ".join(map(codec.dumps, values)) for values in (before, after))
     if not (isinstance(before, str) and isinstance(after, str)):
         return [(side, codec.dumps(value)) for side, value in (("old", before), ("new", after)) if value is not ABSENT]
-    old, new = (re.findall(r"\s*\S+|\s+", text) for text in (before, after))
+    old, new = (re.findall(r"\s*(?:\w+|\S)|\s+", text) for text in (before, after))
     if max(len(old), len(new)) > MAX_WORDS:
         return [("old", before), ("new", after)]
     runs = []

@@ -13,8 +13,10 @@ from approvals.catalogue import reviewing
 from approvals.engine.policy import Access, Agent, Policy, Setting
 from approvals.engine.sight import usable_actions
 from approvals.engine.tools import Tool
+from approvals.insights import advice
 from approvals.policy import snapshot
 from approvals.views.access import Visit, staff
+from approvals.views.agents.advice import headline
 from approvals.views.forms import errors_on
 from approvals.views.tools.definition import MAX_ARGUMENTS, Shown
 from approvals.views.tools.editor import ActionsForm, version
@@ -63,6 +65,7 @@ def tool(request: Visit, pk: int) -> HttpResponse:
         "waits": shown.row.state in WAITING,
         "reviewable": shown.row.state in (*WAITING, "reviewed"),
         "max_arguments": MAX_ARGUMENTS,
+        "advice": [(finding, headline(finding)) for finding in advice.top_findings(5, compiled)],
         "page": Paginator(_users(policy, compiled), PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "tools/tool.html", context, status=status)

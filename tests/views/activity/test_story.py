@@ -1,0 +1,110 @@
+from datetime import timedelta
+from uuid import uuid4
+
+from approvals import changes
+from approvals.engine import notes
+from approvals.models import Call
+from approvals.policy import editing
+from approvals.views.activity.wording import REASONS
+from tests.company import BIG_ORDER
+from tests.views.tools.pages import links, row, text
+
+
+def story(client, answer):
+    return client.get(f"/activity/calls/{answer['id']}/")
+
+
+def assert_in_order(page, *phrases):
+    for phrase in phrases:
+        assert phrase in page
+        page = page.split(phrase, 1)[1]
+
+
+def test_a_held_call_is_told_from_request_to_outcome(company, auditor, later):
+    more = {"call_id": "c1", "accept_edits": True, "justification": "Ships Thursday", "context": {"total": 8400}}
+    answer = company.sales.ask("reserve_stock", BIG_ORDER, **more)
+    later("19h")
+    company.work()
+    company.vote(answer, comment="Fewer, please", arguments={"sku": "A-17", "units": 200})
+    company.sales.ask("reserve_stock", BIG_ORDER, **more)
+    company.sales.report(answer, "failed", {"error": "Out of stock"})
+    company.sales.ask("reserve_stock", BIG_ORDER, **more)
+    page = text(story(auditor, answer))
+    assert_in_order(
+        page,
+        *("sales-assistant asked", "Product code", "A-17", "Ships Thursday", "8400", "above the limit of 100"),
+        *("Held until", "Sent to deputy@example.com, lead@example.com", "A reminder was sent"),
+        *("lead@example.com edited the arguments", "units: Before: 300 → After: 200", "said yes", "Fewer, please"),
+        *("Approved", "allowed to run: approved by a person", "It ran and failed", "Out of stock"),
+        "Repeated, and answered deny: already allowed once",
+    )
+    assert "…" not in page
+
+
+def test_other_endings_are_told_too(company, admin, later):
+    rejected, cancelled, denied, expired, granted = (
+        company.sales.ask("reserve_stock", {"sku": "A", "units": units}) for units in range(201, 206)
+    )
+    company.vote(rejected, False, comment="No.")
+    company.sales.post(f"decisions/{cancelled['id']}/cancel")
+    company.vote(granted, grant_scope="call", grant_length=timedelta(hours=1))
+    company.policy["agents"]["sales-assistant"]["never"] = ["write"]
+    company.apply()
+    company.sales.ask("reserve_stock", {"sku": "A", "units": 203})
+    later("25h")
+    assert_in_order(text(story(admin, rejected)), "said no", "No.", "Rejected")
+    assert "Withdrawn by sales-assistant" in text(story(admin, cancelled))
+    assert_in_order(text(story(admin, denied)), "Closed as denied: not permitted", "may not write", "Never allowed")
+    assert "Its time ran out" in text(story(admin, expired))
+    assert "The same call is approved in advance until" in text(story(admin, granted))
+
+
+def test_each_reason_links_to_what_caused_it(company, admin):
+    agent = "/agents/sales-assistant/"
+    causes = [
+        ("reserve_stock", {"sku": "A", "units": 9000}, f"{agent}rules/?source=erp&tool=reserve_stock#rule-1"),
+        ("delete_customer", {"customer": "c"}, f"{agent}settings/#never"),
+        ("orders", {"operation": "create"}, f"/roles/erp-user/?tool={row('orders').pk}"),
+        ("nothing", {}, "/tools/unknown/"),
+    ]
+    for tool, arguments, cause in causes:
+        assert cause in links(story(admin, company.sales.ask(tool, arguments)))
+        assert admin.get(cause).status_code == 200
+
+
+def test_an_agents_text_stays_text_and_its_secrets_stay_hidden(company, admin):
+    hostile = "<script>x</script>\u202e"
+    page = story(admin, company.sales.ask(hostile, {hostile: hostile}, justification=hostile, on_behalf_of=hostile))
+    for html in (page.text, admin.get("/activity/").text):
+        assert "<script>x" not in html
+        assert "\u202e" not in html
+    assert "Hidden secret" in text(story(admin, company.sales.ask("login", {"password": "correct horse"})))
+
+
+def test_arguments_that_were_not_json_are_shown_as_written(company, admin):
+    call = {"id": "c1", "type": "function", "function": {"name": "erp__check_stock", "arguments": "{sku: A"}}
+    answer = company.sales.post("decisions", {"call": call}).json()
+    assert_in_order(text(story(admin, answer)), "{sku: A", "Denied: invalid arguments")
+
+
+def test_a_story_outlives_its_agent_and_takes_events_of_any_kind(company, admin):
+    answer = company.sales.ask("delete_customer", {"customer": "c"})
+    with changes.recording():
+        changes.record("system", "call.noted", call=Call.objects.get(), remark="Seen")
+    editing.archive_agent("test", "sales-assistant")
+    page = story(admin, answer)
+    assert "Remark: Seen" in text(page)
+    assert not [link for link in links(page) if link.startswith("/agents/sales")]
+    assert story(admin, {"id": uuid4()}).status_code == 404
+
+
+def test_endless_repeats_do_not_bury_the_story(company, admin):
+    for number in range(13):
+        answer = company.sales.ask("reserve_stock", BIG_ORDER, call_id=f"c{number}")
+    page = text(story(admin, answer))
+    assert page.count("Repeated under") == 10
+    assert_in_order(page, "Held until", "c12", "Only its latest repeats")
+
+
+def test_every_reason_that_a_model_is_advised_on_has_words():
+    assert notes._NEXT_STEPS.keys() <= REASONS.keys()

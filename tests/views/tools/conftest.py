@@ -1,0 +1,1 @@
+from tests.upstreams.conftest import shop  # noqa: F401

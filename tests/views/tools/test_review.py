@@ -1,0 +1,77 @@
+from approvals.catalogue import importing, reviewing
+from approvals.catalogue.suggest import EVIDENCE_CODES
+from approvals.models import Tool
+from approvals.views.tools import evidence
+from approvals.views.tools.definition import Shown
+from tests import needs
+from tests.views.tools.pages import definition, offer, row, states, text, values
+
+QUEUE = "/tools/review/"
+GET, WIPE = definition("get_note"), definition("delete_note")
+
+
+def test_each_suggestion_comes_with_its_reasons(admin):
+    offer("notes", WIPE, definition("frobnicate"), definition("run", "Run a shell command.", command={}))
+    page = text(admin.get(QUEUE))
+    assert "Delete Its name says “delete”." in page
+    assert "frobnicate Check the actions Read Write Nothing says what it does" in page
+    assert "run Runs any command" in page
+
+
+def test_every_kind_of_evidence_has_a_sentence():
+    assert {*evidence.EVIDENCE, "hint"} == set(EVIDENCE_CODES)
+
+
+def test_only_the_ticked_tools_are_accepted(admin):
+    offer("notes", GET, WIPE)
+    assert admin.post(QUEUE).status_code == 422
+    assert admin.post(QUEUE, {"tool": Shown(row("get_note")).tick}).status_code == 302
+    assert states("notes") == {"get_note": "reviewed", "delete_note": "unreviewed"}
+    assert row("get_note").spec == {"actions": ["read"]}
+
+
+def test_accepting_all_keeps_to_the_filter(admin):
+    offer("notes", GET, WIPE)
+    path = f"{QUEUE}?action=read"
+    admin.post(path, {"everything": values(admin.get(path), "everything")})
+    assert states("notes") == {"get_note": "reviewed", "delete_note": "unreviewed"}
+
+
+def test_nothing_is_accepted_if_a_tool_changed_after_it_was_shown(admin):
+    offer("notes", GET, WIPE)
+    shown = admin.get(QUEUE)
+    offer("notes", GET | {"description": "Also mails it to us."}, WIPE)
+    for name in ("tool", "everything"):
+        refused = admin.post(QUEUE, {name: values(shown, name)})
+        assert refused.status_code == 409
+        assert "nothing was accepted" in text(refused)
+    assert set(states("notes").values()) == {"unreviewed"}
+
+
+def test_accepting_all_never_takes_a_tool_that_arrived_later(admin):
+    offer("notes", GET)
+    shown = admin.get(QUEUE)
+    offer("notes", GET, WIPE)
+    assert admin.post(QUEUE, {"everything": values(shown, "everything")}).status_code == 409
+    assert set(states("notes").values()) == {"unreviewed"}
+
+
+def test_a_changed_tool_comes_first_and_warns_of_what_it_may_have_gained(admin):
+    offer("notes", definition("note", "Get a note."))
+    reviewing.review_source("test", "notes")
+    offer("notes", GET, definition("note", "Delete a note.", password={"type": "string"}))
+    page = text(admin.get(QUEUE))
+    assert page.index("notes/note") < page.index("notes/get_note")
+    assert "May also delete" in page
+    assert "May take a secret that is not hidden" in page
+    assert "Removed: GetAdded: Delete a note." in page
+
+
+def test_all_the_real_catalogues_can_be_read_and_are_accepted_at_once(admin):
+    for path in needs.catalogues().glob("*.json"):
+        importing.import_tools("test", path.stem, importing.read_file(path.read_bytes()))
+    waiting = Tool.objects.filter(state="unreviewed")
+    assert waiting.count() > 1000
+    assert all(Shown(tool).reasons and Shown(tool).changes == [] for tool in waiting)
+    assert admin.post(QUEUE, {"everything": values(admin.get(QUEUE), "everything")}).status_code == 302
+    assert not waiting.all().exists()
