@@ -12,7 +12,7 @@ from approvals.engine.policy import Policy
 from approvals.errors import Conflict
 from approvals.formats.codec import Json
 from approvals.models import Ask, Call, Delivery, Hold, Person
-from approvals.notifications import outbox
+from approvals.notifications import announcing, outbox
 
 WHILE_OPEN = datetime(9000, 1, 1, tzinfo=UTC)
 
@@ -36,6 +36,8 @@ def route(standing: Standing, kind: str = Delivery.Kind.ASK) -> list[str]:
     """Tell those who may decide and have not been told. Returns their addresses."""
     people = list(Person.objects.filter(email__in=standing.people).exclude(asks__hold=standing.hold))
     outbox.enqueue(kind, Ask.objects.bulk_create([Ask(hold=standing.hold, person=person) for person in people]))
+    if kind == Delivery.Kind.ESCALATION:
+        announcing.escalated(standing.hold, standing.panels[-1].name)
     return sorted(person.email for person in people)
 
 
@@ -45,6 +47,7 @@ def approve(standing: Standing, actor: str, comment: str) -> None:
     hold.check_at = hold.use_by = now + duration(standing.settings.use_within)
     hold.save()
     move(hold.call, actor, "approved", "call.approved", comment=comment)
+    announcing.settled(hold, actor)
 
 
 def reject(hold: Hold, actor: str, comment: str) -> None:
@@ -107,9 +110,12 @@ def _ask(hold: Hold, policy: Policy, *, first: bool) -> None:
     route(standing)
     detail = {"group": hold.group, "people": sorted(standing.people), "expires_at": hold.expires_at.isoformat()}
     changes.record(changes.SYSTEM, "call.held", call=hold.call, **detail)
+    announcing.held(hold)
 
 
 def _close(hold: Hold, actor: str, status: str, columns: dict[str, Any], **detail: Json) -> None:
     hold.check_at = None
     hold.save()
     move(hold.call, actor, status, f"call.{status}", columns, **detail)
+    if status != "allowed":
+        announcing.settled(hold, actor)

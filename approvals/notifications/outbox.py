@@ -9,8 +9,9 @@ from django.db.models import F, Q, QuerySet
 from approvals import changes, clock
 from approvals.formats.text import shorten, visible
 from approvals.models import Ask, Delivery
+from approvals.models.channels import Target
 from approvals.models.outbox import FAILING
-from approvals.notifications import leases, mail
+from approvals.notifications import chat, leases, mail, webhooks
 from approvals.notifications.channel import Channel, Undelivered
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def deliver(delivery_id: int) -> None:
         return
     try:
         with leases.renewed(taken):
-            if wanted := [delivery for delivery in taken if channel.wanted(delivery) or _drop(delivery)]:
+            if wanted := _weed(taken, channel):
                 channel.send(wanted)
     except Undelivered as failure:
         _fail(taken, channel, failure)
@@ -84,7 +85,9 @@ def deliver(delivery_id: int) -> None:
 
 
 def _channel(delivery: Delivery) -> Channel:
-    return mail.CHANNEL
+    if delivery.target is None:
+        return mail.CHANNEL
+    return chat.CHANNEL if delivery.target.kind == Target.Kind.CHAT else webhooks.CHANNEL
 
 
 def _due() -> QuerySet[Delivery]:
@@ -96,10 +99,17 @@ def _nudge(target_ids: Iterable[int | None]) -> None:
         changes.nudge("approvals.deliver", target_id or MAIL)
 
 
-def _drop(delivery: Delivery) -> None:
-    # A failure still matters if the call ran out of time with nobody told.
-    missed = delivery.hold is not None and delivery.hold.status == "expired"
-    leases.rows([delivery]).update(lease=None, due_at=None, dismissed=not missed)
+def _weed(deliveries: list[Delivery], channel: Channel) -> list[Delivery]:
+    """Closes those that no longer have a point, and returns the rest."""
+    wanted = []
+    for delivery in deliveries:
+        if channel.wanted(delivery):
+            wanted.append(delivery)
+        else:
+            # A failure still matters if the call ran out of time with nobody told.
+            missed = delivery.hold is not None and delivery.hold.status == "expired"
+            leases.rows([delivery]).update(lease=None, due_at=None, dismissed=not missed)
+    return wanted
 
 
 def _fail(deliveries: list[Delivery], channel: Channel, failure: Undelivered) -> None:

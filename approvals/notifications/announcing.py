@@ -1,0 +1,34 @@
+"""Which chat channels and webhooks hear of a change to a held call. Call these in the change's transaction."""
+
+from django.db.models import Q
+
+from approvals.models import Delivery, Hold
+from approvals.models.channels import Target
+from approvals.notifications import outbox, webhooks
+
+_WEBHOOKS = Q(kind=Target.Kind.WEBHOOK)
+
+
+def held(hold: Hold) -> None:
+    _tell(_WEBHOOKS | _channels_of(hold.group), Delivery.Kind.HELD, hold)
+
+
+def escalated(hold: Hold, group: str) -> None:
+    _tell(_channels_of(group), Delivery.Kind.ESCALATION, hold)
+
+
+def settled(hold: Hold, actor: str) -> None:
+    """As approved, rejected, denied, cancelled or expired."""
+    _tell(_WEBHOOKS, Delivery.Kind.EXPIRED if hold.call.status == "expired" else Delivery.Kind.DECIDED, hold, actor)
+
+
+def _channels_of(group: str) -> Q:
+    return Q(kind=Target.Kind.CHAT) & (Q(group__name=group) if group else Q(group=None))
+
+
+def _tell(who: Q, kind: str, hold: Hold, actor: str = "") -> None:
+    deliveries = []
+    for target_id, target_kind in Target.objects.filter(who).values_list("pk", "kind"):
+        payload = webhooks.about_call(kind, hold, actor) if target_kind == Target.Kind.WEBHOOK else ""
+        deliveries.append(Delivery(kind=kind, target_id=target_id, hold=hold, payload=payload))
+    outbox.post(deliveries)

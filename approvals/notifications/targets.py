@@ -1,0 +1,71 @@
+"""Adding, testing and removing chat channels and webhooks. Events name a target and never hold its URL."""
+
+from django.conf import settings
+from django.db import IntegrityError
+from django.utils.translation import gettext as _
+
+from approvals import changes
+from approvals.errors import Invalid
+from approvals.formats.codec import JsonObject
+from approvals.models import Delivery, Group
+from approvals.models.channels import Target
+from approvals.notifications import chat, egress, outbox, webhooks
+
+MAX_TARGETS = 200
+
+
+def add_chat(actor: str, name: str, url: str, group: str = "", language: str = "", time_zone: str = "") -> Target:
+    """An empty `group` means the admins."""
+    with egress.guarded():
+        plugin = chat.service(url)
+    _refuse_private(plugin.host or "")
+    target = Target(kind=Target.Kind.CHAT, name=name, service=str(plugin.service_name), credentials={"url": url})
+    target.language, target.time_zone = language, time_zone
+    return _add(actor, target, group)
+
+
+def add_webhook(actor: str, name: str, url: str) -> str:
+    """Returns the signing secret, which is not shown again."""
+    host, secret = webhooks.host_of(url), webhooks.new_secret()
+    _refuse_private(host)
+    _add(actor, Target(kind=Target.Kind.WEBHOOK, name=name, service=host, credentials={"url": url, "secret": secret}))
+    return secret
+
+
+def remove(actor: str, target: Target) -> None:
+    # No call is being held meanwhile, which would write a delivery for a target that is gone.
+    with changes.exclusively():
+        if Target.objects.filter(pk=target.pk).delete()[0]:
+            changes.record(actor, f"{target.kind}.removed", target.name, before=_described(target), after=None)
+
+
+def send_test(target: Target) -> None:
+    payload = webhooks.payload("test", {}) if target.kind == Target.Kind.WEBHOOK else ""
+    with changes.recording():
+        if Target.objects.filter(pk=target.pk).exists():
+            outbox.post([Delivery(kind=Delivery.Kind.TEST, target=target, payload=payload)])
+
+
+def _refuse_private(host: str) -> None:
+    if egress.plainly_private(host) and not settings.ALLOW_PRIVATE_WEBHOOKS:
+        text = _("This is a private address. To send to it, set TOOLCONTROL_ALLOW_PRIVATE_WEBHOOKS=true.")
+        raise Invalid([(("url",), text)])
+
+
+def _add(actor: str, target: Target, group: str = "") -> Target:
+    try:
+        with changes.recording():
+            if Target.objects.count() >= MAX_TARGETS:
+                raise Invalid([((), _("There can be up to %(count)d channels and webhooks.") % {"count": MAX_TARGETS})])
+            target.group = Group.objects.get(name=group) if group else None
+            target.save()
+            changes.record(actor, f"{target.kind}.added", target.name, before=None, after=_described(target))
+    except Group.DoesNotExist:
+        raise Invalid([(("group",), _("There is no such group."))]) from None
+    except IntegrityError:
+        raise Invalid([(("name",), _("A channel or webhook already has this name."))]) from None
+    return target
+
+
+def _described(target: Target) -> JsonObject:
+    return {"service": target.service} | ({"group": target.group.name} if target.group else {})

@@ -1,0 +1,51 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+
+from approvals.formats.text import visible
+from approvals.models import Group
+from approvals.views.frame import time_zones
+
+
+def _url_field(help_text: Any) -> forms.CharField:
+    # Never drawn again, not even on a form that was refused.
+    widget = forms.PasswordInput(attrs={"autocomplete": "off", "spellcheck": "false"})
+    return forms.CharField(label=_("URL"), max_length=2000, help_text=help_text, widget=widget)
+
+
+class TargetForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=64, help_text=_("Shown here in place of the URL."))
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if visible(name) != name:
+            raise forms.ValidationError(_("Leave out line breaks and invisible characters."))
+        return name
+
+
+class WebhookForm(TargetForm):
+    url = _url_field(_("Receives a signed POST when any call is held, decided or expired. It is never shown again."))
+
+
+class ChatForm(TargetForm):
+    url = _url_field(
+        _(
+            "The incoming webhook URL from Slack, Teams, Discord or Google Chat, or an Apprise URL such as "
+            "mmosts://host/token. It is never shown again."
+        )
+    )
+    group = forms.ChoiceField(
+        label=_("Approver group"),
+        required=False,
+        help_text=_("The channel hears of the calls that this group is asked."),
+    )
+    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, required=False)
+    time_zone = forms.ChoiceField(label=_("Time zone"), required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        groups = Group.objects.order_by("name").values_list("name", "name")
+        self.fields["group"].choices = [("", _("Admins")), *groups]  # type: ignore[attr-defined]
+        self.fields["time_zone"].choices = [(zone, zone) for zone in sorted(time_zones())]  # type: ignore[attr-defined]

@@ -1,0 +1,39 @@
+"""Where mail goes, and what became of it."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from approvals.models import Delivery
+from approvals.notifications import outbox
+from approvals.views.access import Visit, admins, staff
+from approvals.views.notices import deliveries
+
+
+@staff
+@require_safe
+def status(request: Visit) -> HttpResponse:
+    # One by one, so that the password stays behind.
+    route = {
+        "server": f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}" if settings.EMAIL_URL else "",
+        "encryption": "TLS" if settings.EMAIL_USE_SSL else "STARTTLS" if settings.EMAIL_USE_TLS else "",
+        "signs_in": bool(settings.EMAIL_HOST_USER),
+        "folder": settings.MAIL_DIR,
+        "sender": settings.DEFAULT_FROM_EMAIL,
+        "base_url": settings.BASE_URL,
+        "local_links": urlsplit(settings.BASE_URL).hostname in ("127.0.0.1", "localhost", "::1"),
+    }
+    return render(request, "notices/mail.html", {"route": route, **deliveries.lists(request, None)})
+
+
+@admins
+@require_POST
+def test(request: Visit) -> HttpResponse:
+    outbox.post([Delivery(kind=Delivery.Kind.TEST, person=request.user)])
+    messages.success(request, _("A test message to %(email)s is on its way.") % {"email": request.user.email})
+    return redirect("mail")

@@ -1,0 +1,1 @@
+from tests.notifications.conftest import mailbox, receiver, send_through  # noqa: F401

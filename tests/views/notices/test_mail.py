@@ -1,0 +1,71 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from approvals.models import Delivery
+from approvals.notifications import outbox
+from tests.company import CFO
+from tests.views.conftest import person, signed_in_as
+from tests.views.looks import assert_usable
+
+
+@pytest.fixture
+def refused(company, mailbox):
+    mailbox.refuse = {CFO: "550 No such <b>user</b>"}
+    company.sales.ask("refund", {"amount": 20})
+    company.work()
+    return Delivery.objects.get()
+
+
+def test_it_says_where_mail_goes_and_never_the_password(admin, send_through):
+    assert "No mail server is set" in admin.get("/settings/mail/").text
+    send_through("smtp+tls://me:hush-hush@mail.test:587")
+    text = admin.get("/settings/mail/").text
+    assert "mail.test:587" in text and "STARTTLS" in text and "hush-hush" not in text
+
+
+def test_an_admin_retries_refused_mail_and_sends_a_test(company, mailbox, refused, visit):
+    page = visit("/settings/mail/")
+    assert "550 No such <b>user</b>" in page.locator(".notice.error").inner_text()
+    assert_usable(page)
+    mailbox.refuse = {}
+    page.get_by_role("button", name="Retry now").click()
+    page.get_by_role("button", name="Send me a test message").click()
+    page.get_by_text("is on its way").wait_for()
+    company.work()
+    page.locator(".badge.success").nth(1).wait_for()
+    assert [message["To"] for message in mailbox.messages] == [CFO, "admin@example.com"]
+
+
+def test_a_failure_can_be_dismissed(admin, refused):
+    admin.post("/settings/mail/undelivered/", {"action": "dismiss"})
+    assert not outbox.undelivered() and "Failed" in admin.get("/settings/mail/").text
+
+
+def test_auditors_only_look_and_approvers_do_not_even_that(auditor, refused):
+    text = auditor.get("/settings/mail/").text
+    assert "undelivered" in text and "Retry now" not in text and "test message" not in text
+    for path in ("test", "undelivered"):
+        assert auditor.post(f"/settings/mail/{path}/", {"action": "retry"}).status_code == 403
+    assert signed_in_as(person("approver")).get("/settings/mail/").status_code == 403
+
+
+@pytest.mark.parametrize("junk", ["\0", "9" * 5000, "²"])
+def test_junk_changes_nothing(admin, refused, junk):
+    assert admin.get("/settings/mail/", {"page": junk, "show": junk}).status_code == 200
+    assert admin.post("/settings/mail/undelivered/", {"action": "retry", "delivery": junk}).status_code == 302
+    assert admin.post("/settings/mail/undelivered/", {"action": junk}).status_code == 400
+    assert Delivery.objects.get().state == "failed"
+
+
+def test_queries_do_not_grow_with_the_mail(company, admin, refused):
+    def queries():
+        admin.get("/settings/mail/")
+        with CaptureQueriesContext(connection) as captured:
+            admin.get("/settings/mail/")
+        return len(captured)
+
+    few = queries()
+    for amount in range(10):
+        company.sales.ask("refund", {"amount": amount})
+    assert queries() == few
