@@ -114,6 +114,7 @@ def _by_name(arguments: Json, found: Precedent) -> dict[str, list[Json]]:
     found.partial |= len(leaves) > MAX_VALUES
     named = defaultdict(list)
     for name, value in leaves[:MAX_VALUES]:
+        found.partial |= isinstance(value, str) and len(value) > MAX_CHARACTERS
         if value is not None and not is_marker(value):
             named[name].append(value)
     return named

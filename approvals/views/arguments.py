@@ -17,6 +17,7 @@ from approvals.formats.nodes import EMPTY, Node
 MAX_FIELDS = 600
 MAX_LEVELS = 5
 MAX_MARKS = 2000
+ONE_LINE = 60
 LONG_TEXT = 500
 MAX_LEFT_OUT = 12
 
@@ -25,7 +26,7 @@ _LIKE_ANOTHER_TYPE = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?|true|false|null
 
 @dataclass
 class Value:
-    """`kind` is text, literal, json, object, list, hidden, null, absent, empty_text, empty_list or empty_object."""
+    """`kind` is text, passage, literal, json, object, list, hidden, null, absent, or empty_ text, list or object."""
 
     kind: str
     html: str = ""
@@ -116,19 +117,22 @@ class _Layout:
             return Value("empty_text")
         length = len(value) if len(value) > LONG_TEXT else 0
         quoted = value != value.strip() or (not length and _LIKE_ANOTHER_TYPE.fullmatch(value) is not None)
+        # A passage is drawn in a box, so that its lines cannot pass for further fields.
+        kind = "passage" if len(value) > ONE_LINE or "\n" in value else "text"
         if not (hidden := hidden_in(value)):
-            return Value("text", escape(value), quoted, length)
+            return Value(kind, escape(value), quoted, length)
         marks = len(value) - len(value.translate(dict.fromkeys(map(ord, hidden))))
         if marks > self.marks_left:
             return Value("json", as_json(value), length=length)
         self.marks_left -= marks
         table = {ord(c): format_html('<mark class="hidden-character">{}</mark>', text.visible(c)) for c in hidden}
-        return Value("text", SafeString(escape(value).translate(table)), quoted, length)
+        return Value(kind, SafeString(escape(value).translate(table)), quoted, length)
 
     def of_object(self, given: JsonObject, node: Node, path: tuple[str, ...], level: int) -> Value:
         declared = node.properties
         ranks = {key: self.rank((*path, key)) for key in declared}
-        keys, left_out = [], []
+        keys: list[str] = []
+        left_out: list[str] = []
         for key in sorted(declared, key=lambda key: (ranks[key], key not in given)):
             worth_a_field = key in given or declared[key].default is not None or ranks[key] < len(self.tested)
             (keys if worth_a_field else left_out).append(key)

@@ -56,6 +56,10 @@ def test_values_that_differ_look_different():
     assert (read({"a": "7"}), read({"a": 7})) == ("a 7 text", "a 7")
 
 
+def test_text_that_imitates_further_fields_stays_inside_a_box():
+    assert re.search(r'class="passage"><bdi[^>]*>A-17\n\nUnits\n5</bdi></div>', drawn({"sku": "A-17\n\nUnits\n5"}))
+
+
 def test_numbers_are_shown_exactly():
     assert read([1234567890123456789, Decimal("100.000000000000001")]) == "1234567890123456789 100.000000000000001"
 

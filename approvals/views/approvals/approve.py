@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.calls import grants
 from approvals.calls.inbox import awaiting
@@ -56,7 +57,10 @@ def _respond(request: HttpRequest, review: Review, editing: bool) -> HttpRespons
         return _end_grant(request, review) if "end_grant" in request.POST else _answer(request, review, editing)
     if editing:
         return Edit(review).page(request) if review.may_edit else redirect(review.url)
-    if "outcome" in request.GET and review.status != "pending":
+    if "outcome" in request.GET:
+        # An approval can be voided, and then the whole page has changed.
+        if review.status == "pending":
+            return HttpResponseClientRefresh()
         return render(request, "approve/outcome.html", {"review": review})
     return _page(request, review)
 

@@ -20,6 +20,7 @@ from approvals.calls.voting import Ballot, VoteRefused, vote
 from approvals.engine.policy import Policy
 from approvals.engine.tools import Tool
 from approvals.formats import codec, text
+from approvals.formats.codec import Json
 from approvals.models import Hold, Vote
 from approvals.policy import snapshot
 from approvals.views.access import STAFF, Visit, signed_in, staff
@@ -117,7 +118,15 @@ def _glimpse(written: str, tool: Tool) -> list[tuple[str, str]]:
     if len(written) > GLIMPSE_OF:
         return [("", _("Long arguments"))]
     open_ones = ((k, v) for k, v in codec.loads(written).items() if k.casefold() not in tool.secret_arguments)
-    return [(text.shorten(key, 30), text.quote(value, 48)) for key, value in islice(open_ones, 3)]
+    return [(text.shorten(key, 30), text.shorten(_in_brief(value), 48)) for key, value in islice(open_ones, 3)]
+
+
+def _in_brief(value: Json) -> str:
+    if value and isinstance(value, list):
+        return ", ".join(map(_in_brief, value))
+    return (
+        " ".join(value.split()) if isinstance(value, str) else "{…}" if isinstance(value, dict) else text.quote(value)
+    )
 
 
 def _reject(request: Visit, policy: Policy, comment: str) -> None:

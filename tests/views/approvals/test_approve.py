@@ -105,6 +105,14 @@ def test_the_same_link_follows_the_call_until_it_has_run(company, held, outcome,
     assert FirstForm(stranger().get(path)).forms == 0
 
 
+def test_a_voided_approval_says_so_and_reloads_once_people_are_asked_again(company, held):
+    company.vote(held)
+    change_group(company, quorum=2)
+    assert "no longer holds" in words(stranger().get(f"{link(held)}?outcome"))
+    company.work()
+    assert stranger().get(f"{link(held)}?outcome")["HX-Refresh"] == "true"
+
+
 def test_an_approval_that_was_never_used_says_that_nothing_ran(company, held, later):
     company.vote(held)
     later("61m")

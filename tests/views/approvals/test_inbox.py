@@ -111,7 +111,7 @@ def test_the_list_shows_no_secret_and_stays_small_beside_huge_arguments(company)
     company.sales.ask("login", {"user": "ana", "password": "hunter2222"})
     company.sales.ask("reserve_stock", BIG_ORDER | {"note": "x" * 3_000_000})
     page = member().get("/approvals/")
-    assert ('user "ana"' in words(page), "hidden:" in words(page), len(page.content) < 50_000) == (True, False, True)
+    assert ("user ana" in words(page), "hidden:" in words(page), len(page.content) < 50_000) == (True, False, True)
 
 
 def test_history_holds_a_persons_own_answers_a_page_at_a_time(company, monkeypatch):

@@ -67,9 +67,10 @@ def test_a_tool_that_others_use_heavily_does_not_hide_this_agents_calls(company,
     assert (found.total, found.complete) == (1, True)
 
 
-def test_arguments_too_large_to_compare_are_never_called_familiar(company):
+@pytest.mark.parametrize("shape", [list, ", ".join])
+def test_arguments_too_large_to_compare_are_never_called_familiar(company, shape):
     company.sales.ask("email_customer", {"to": "ana@example.com"})
-    held = company.sales.ask("email_customer", {"to": ["ana@example.com"] * module.MAX_VALUES + ["x@other.test"]})
+    held = company.sales.ask("email_customer", {"to": shape(["ana@example.com"] * 2000 + ["x@other.test"])})
     shown = words(stranger().get(link(held)))
     assert "too large to compare" in shown
     assert "No new address" not in shown
