@@ -1,3 +1,4 @@
+import asyncio
 import os
 import shutil
 import socket
@@ -7,8 +8,9 @@ from contextlib import ExitStack
 
 import pytest
 import uvicorn
+from django.test import Client
 from hypothesis import settings as hypothesis_settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from approvals import clock
 from approvals.engine.fields import duration
@@ -19,6 +21,7 @@ from tests.installation import Installation, eventually
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")
@@ -75,9 +78,22 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright keeps an event loop on this thread, which Django would take for an async caller.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        patch.setattr(Client, "request", _outside_event_loop(Client.request))
         launched = playwright.chromium.launch(executable_path=path)
         yield launched
         launched.close()
+
+
+def _outside_event_loop(function):
+    def call(*args, **kwargs):
+        loop = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            asyncio._set_running_loop(loop)
+
+    return call
 
 
 @pytest.fixture

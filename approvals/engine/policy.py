@@ -57,6 +57,10 @@ class Permissions:
         keys = [(source, tool), (source, "")] if tool else [(source, "")]
         return tuple(entry for key in keys if (entry := self._index.get(key)))
 
+    def treatment(self, source: str, tool: str) -> object:
+        """Equal for the tools of a source that these permissions treat alike."""
+        return tool if (source, tool) in self._exempt else self._index.get((source, tool)) if tool else None
+
     def mentions(self, source: str, tool: str) -> bool:
         return (source, tool) in self._index or (source, tool) in self._exempt
 
@@ -88,7 +92,7 @@ class Agent:
     own: Permissions
     all_roles: Mapping[str, Permissions]
     paused: bool = False
-    _access: dict[tuple[str, str], Access] = field(default_factory=dict, init=False, repr=False)
+    _access: dict[tuple[object, ...], Access] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def spec(self) -> AgentSpec:
@@ -104,12 +108,11 @@ class Agent:
 
     def access(self, source: str, tool: str = "") -> Access:
         """With no tool: what holds for those of the source's tools that have no entry."""
-        known = self._access.get((source, tool))
+        # Tools that the same entries cover share one answer, which keeps memory flat with thousands of them.
+        key = source, self.own.treatment(source, tool), *[role.treatment(source, tool) for role in self.roles]
+        known = self._access.get(key)
         if known is None:
-            if tool and not any(holder.mentions(source, tool) for holder in (self.own, *self.roles)):
-                # Most tools have no entry of their own, and one answer serves them all.
-                return self.access(source)
-            known = self._access[source, tool] = self._work_out(source, tool)
+            known = self._access[key] = self._work_out(source, tool)
         return known
 
     def _work_out(self, source: str, tool: str) -> Access:

@@ -29,9 +29,11 @@ def findings_for(policy: Policy, agent: Agent, days: int = DAYS) -> list[Finding
     return sorted(found, key=lambda finding: -finding.weight)
 
 
-def top_findings(limit: int, tool: Tool | None = None) -> list[Finding]:
-    """Across all agents, as last stored, in one query. With a tool, those about that tool alone."""
+def top_findings(limit: int, tool: Tool | None = None, agent_id: int | None = None) -> list[Finding]:
+    """Across all agents, as last stored, in one query. Or those about one tool, or for one agent."""
     rows = Advice.objects.filter(agent__archived=False).exclude(key__in=Dismissal.objects.values("key"))
+    if agent_id is not None:
+        rows = rows.filter(agent_id=agent_id)
     if tool:
         rows = rows.filter(key__endswith=key_suffix(tool.source, tool.name))
     return [Finding.from_json(row.finding) for row in rows.order_by("-weight", "key")[:limit]]

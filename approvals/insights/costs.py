@@ -1,9 +1,9 @@
 """What an agent's tools take up in a model's context."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from approvals.engine import sight
+from approvals.engine.exposure import exposure
 from approvals.engine.policy import Agent, Policy
 from approvals.engine.tools import Tool
 
@@ -30,9 +30,7 @@ class ContextCost:
 
 def listed_tools(policy: Policy, agent: Agent) -> list[Tool]:
     """As when the agent is running: a pause does not make its tools any cheaper."""
-    return list(
-        sight.seen_tools(replace(policy, stopped=False), replace(agent, paused=False) if agent.paused else agent)
-    )
+    return [policy.catalogue.by_id[tool_id] for tool_id in exposure(policy.catalogue, agent).tools]
 
 
 def context_cost(policy: Policy, agent: Agent) -> ContextCost:

@@ -87,7 +87,7 @@ def _sharing(spec: RoleSpec, source: str, tool: str) -> list[str]:
 
 
 def _part(entry: JsonObject, tools: list[str], others: list[str]) -> JsonObject:
-    part = copy.deepcopy(entry) | {"tool": tools}
+    part: JsonObject = copy.deepcopy(entry) | {"tool": tools}
     # They shared each limit, and two copies of it would let twice as much through.
     for limit in part.get("limits", []):
         limit["shared_with"] = [*limit.get("shared_with", []), *others]

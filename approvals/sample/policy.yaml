@@ -60,7 +60,7 @@ agents:
   report-writer:
     description: Writes the weekly sales and stock reports.
     owner: analyst@example.com
-    token_budget: 150
+    token_budget: 120
     permissions:
       - {source: reporting, read: allow, write: ask, delete: allow}
       - source: reporting

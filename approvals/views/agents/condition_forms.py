@@ -129,6 +129,10 @@ class RuleForm(ConditionForm):
             self.fields[test] = self._value_field(test, example)
             self.fields[test].label = label
 
+    def add_prefix(self, field_name: str) -> str:
+        # In a browser, an input named `matches` replaces the form's own method of that name, which htmx calls.
+        return "pattern" if field_name == "matches" else field_name
+
     @property
     def offered(self) -> list[tuple[forms.BoundField, bool]]:
         """The tests that suit the chosen arguments, and whether each is ticked."""

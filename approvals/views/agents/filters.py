@@ -37,13 +37,19 @@ class GridFilter(forms.Form):
     def active(self) -> bool:
         return any(self.cleaned_data.values())
 
+    @property
+    def folded(self) -> list[str]:
+        """With no filter, a source that the holder has no permission for takes one row. A lone source never does."""
+        sources = self.holder.policy.catalogue.by_source
+        return [] if self.active or len(sources) == 1 else [s for s in sources if s not in self.holder.agent.sources]
+
     def tools(self) -> list[Tool]:
         """Sources that the holder has any permission for come first."""
         chosen, agent, catalogue = self.cleaned_data.get, self.holder.agent, self.holder.policy.catalogue
         if only := catalogue.by_id.get(chosen("tool") or 0):
             return [only]
         sources = [self.cleaned_data["source"]] if chosen("source") else catalogue.by_source
-        ordered = sorted(sources, key=lambda source: source not in agent.sources)
+        ordered = sorted(set(sources) - set(self.folded), key=lambda source: (source not in agent.sources, source))
         tools = [tool for source in ordered for tool in catalogue.by_source[source].values() if tool.state != "removed"]
         if action := chosen("action"):
             tools = [tool for tool in tools if action in tool.actions.flat]

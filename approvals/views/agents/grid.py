@@ -13,8 +13,10 @@ from approvals.calls import grants
 from approvals.engine.actions import ACTIONS, EFFECTS
 from approvals.engine.specs import RoleSpec
 from approvals.errors import Refused
+from approvals.insights.advice import top_findings
 from approvals.policy import permissions
 from approvals.views.access import Visit, staff
+from approvals.views.agents.advice import headline
 from approvals.views.agents.cells import Row
 from approvals.views.agents.filters import GridFilter
 from approvals.views.agents.holders import Holder, require_unchanged
@@ -26,7 +28,7 @@ PAGE_SIZE = 40
 @staff
 def grid(request: Visit, kind: str, name: str) -> HttpResponse:
     holder, status = Holder.find(kind, name), 200
-    before = Seen(holder).tokens if request.method == "POST" else None
+    before = Seen(holder).cost.tokens if request.method == "POST" else None
     if request.method == "POST":
         try:
             holder.change(request.user.email, lambda now: _set_cell(now, request.POST.get("set", "")))
@@ -38,16 +40,16 @@ def grid(request: Visit, kind: str, name: str) -> HttpResponse:
         holder = Holder.find(kind, name)
     filters, seen = GridFilter(holder, request.GET), Seen(holder)
     page = Paginator(filters.tools(), PAGE_SIZE).get_page(request.GET.get("page"))
+    by_source = groupby(page, lambda tool: tool.source)
+    groups = [(source, [Row(holder, source, tool) for tool in tools]) for source, tools in by_source]
+    groups += [] if page.has_next() else [(source, []) for source in filters.folded]
     context = {
         "holder": holder,
         "filters": filters,
         "page": page,
-        "sources": [
-            (Row(holder, source), [Row(holder, source, tool) for tool in tools])
-            for source, tools in groupby(page, lambda tool: tool.source)
-        ],
+        "sources": [(Row(holder, source), rows) for source, rows in groups],
         "seen": seen,
-        "moved": 0 if before is None else seen.tokens - before,
+        "moved": 0 if before is None else seen.cost.tokens - before,
         "actions": words.ACTIONS,
         "effects": words.EFFECTS,
     }
@@ -55,7 +57,8 @@ def grid(request: Visit, kind: str, name: str) -> HttpResponse:
         return render(request, "agents/grid.html#grid", context, status=status)
     running = grants.running().filter(agent_id=holder.agent.id).select_related("tool__source", "hold__call")
     standing = [grant for grant in running.order_by("expires_at") if grants.holds(grant, holder.policy, holder.agent)]
-    return render(request, "agents/grid.html", context | {"grants": standing})
+    advice = [(finding.key, headline(finding)) for finding in top_findings(3, agent_id=holder.agent.id)]
+    return render(request, "agents/grid.html", context | {"grants": standing, "advice": advice})
 
 
 def _set_cell(holder: Holder, pressed: str) -> RoleSpec:

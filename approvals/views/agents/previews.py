@@ -1,5 +1,6 @@
 """Replays past calls for a page, as a stream of the states of its preview panel."""
 
+import json
 from collections.abc import AsyncIterator
 from datetime import timedelta
 
@@ -9,7 +10,6 @@ from django.template.loader import render_to_string
 
 from approvals import clock
 from approvals.engine.policy import Policy
-from approvals.formats import codec
 from approvals.insights.replaying import Replay
 
 DAYS = 30
@@ -46,4 +46,4 @@ def refusal_response(text: str) -> HttpResponse:
 
 
 def _state(**context: object) -> bytes:
-    return codec.encode(render_to_string("agents/replay.html", context)) + b"\n"
+    return json.dumps(render_to_string("agents/replay.html", context)).encode() + b"\n"

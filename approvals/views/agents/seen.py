@@ -1,6 +1,5 @@
 """What an agent sees, beside the grid and as the API lists it."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +14,7 @@ from approvals.engine.tools import Tool
 from approvals.formats import codec
 from approvals.formats.listing import FORMATS, render_tools
 from approvals.formats.text import visible
+from approvals.insights.costs import ContextCost, context_cost, listed_tools
 from approvals.views.access import Visit, staff
 from approvals.views.agents.holders import Holder
 
@@ -35,7 +35,7 @@ class Seen:
 
     @cached_property
     def tools(self) -> list[Tool]:
-        return [self.holder.policy.catalogue.by_id[tool_id] for tool_id in self.exposure.tools]
+        return listed_tools(self.holder.policy, self.holder.agent)
 
     @property
     def first(self) -> list[tuple[Tool, list[str]]]:
@@ -51,23 +51,8 @@ class Seen:
         return [(action, label, self.exposure.counts[action]) for action, label in words.ACTIONS.items()]
 
     @cached_property
-    def tokens_by_source(self) -> Counter[str]:
-        tokens: Counter[str] = Counter()
-        for tool in self.tools:
-            tokens[tool.source] += tool.tokens
-        return tokens
-
-    @property
-    def source_costs(self) -> list[tuple[str, int]]:
-        return self.tokens_by_source.most_common()
-
-    @property
-    def tokens(self) -> int:
-        return self.tokens_by_source.total()
-
-    @property
-    def budget(self) -> int | None:
-        return self.holder.agent.spec.token_budget
+    def cost(self) -> ContextCost:
+        return context_cost(self.holder.policy, self.holder.agent)
 
 
 @staff

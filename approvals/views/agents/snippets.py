@@ -72,12 +72,14 @@ def _ways(holder: Holder) -> dict[str, tuple[str, Steps]]:
 
     gateway = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": "Bearer tc_…"}}
     bridge = {"command": "toolcontrol-client", "args": ["bridge", "--url", url], "env": {"TOOLCONTROL_KEY": "tc_…"}}
-    hook = {"type": "command", "command": "toolcontrol-client hook", "timeout": 60, "onFailure": "block"}
+    hooked = f"toolcontrol-client hook --url {url} --key-file ~/.toolcontrol-key || exit 2"
+    hook = {"type": "command", "command": hooked, "timeout": 60, "onFailure": "block"}
     listing = f'curl "{url}/api/v1/tools?format=openai" \\\n  -H "Authorization: Bearer $TOOLCONTROL_KEY"'
     guarded = (
         f'from toolcontrol_client import Client\n\nclient = Client()\n\n\n@client.guard("{source}")\n'
         "def your_tool(sku: str, units: int) -> str: ..."
     )
+    owner = shlex.quote(holder.agent.spec.owner or "you@example.com")
     middleware = f'[Toolcontrol(Client(), "{source}")]'
     return {
         "http": (
@@ -123,9 +125,9 @@ def _ways(holder: Holder) -> dict[str, tuple[str, Steps]]:
                 install(),
                 (
                     _("Print the ready policy for its built-in tools, and upload it under Settings, Policy file."),
-                    f"toolcontrol-client hook-policy --approver {shlex.quote(holder.agent.spec.owner or 'you@example.com')} > policy.yaml",
+                    f"toolcontrol-client hook-policy --approver {owner} > policy.yaml",
                 ),
-                (_("Use a key of the agent that this policy names."), export[1]),
+                (_("Save a key of the agent that this policy names."), "(umask 077; cat > ~/.toolcontrol-key)"),
                 (
                     _("Add the hook to .claude/settings.json."),
                     json.dumps({"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}}, indent=2),

@@ -114,11 +114,13 @@ def spec_changes(before: JsonObject | None, after: JsonObject | None) -> list[st
 
 
 def _entry_changes(was: JsonObject, now: JsonObject) -> Iterator[str]:
+    moves = defaultdict(list)
     for action in ACTIONS:
-        effects = [entry.get(action) or entry.get("all") for entry in (was, now)]
-        if effects[0] != effects[1]:
-            first, second = (words.EFFECTS.get(effect or "", _("not set")) for effect in effects)
-            yield f"{words.ACTIONS[action]}: {first} → {second}"
+        first, second = (words.EFFECTS.get(e.get(action) or e.get("all", ""), _("not set")) for e in (was, now))
+        if first != second:
+            moves[f"{first} → {second}"].append(str(words.ACTIONS[action]))
+    for move, actions in moves.items():
+        yield f"{_('Every action') if len(actions) == len(ACTIONS) else ', '.join(actions)}: {move}"
     if was.get("approvers") != now.get("approvers"):
         yield f"{SETTINGS['approvers']}: {was.get('approvers', _('not set'))} → {now.get('approvers', _('not set'))}"
     for kind, sentence in (("rules", rule_sentence), ("limits", limit_sentence)):
