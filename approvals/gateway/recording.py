@@ -1,24 +1,51 @@
 """Records how a forwarded call ended. Unlike a runtime's report it needs no key, which may be revoked by then."""
 
+from django.db import connection
+
 from approvals import changes, clock
 from approvals.calls.cases import DUPLICATE_WINDOW
 from approvals.calls.outcomes import Outcome
+from approvals.calls.threads import on_postgresql
 from approvals.engine.policy import Agent
 from approvals.formats import codec
 from approvals.formats.codec import Json, JsonObject
-from approvals.models import Call
 
 # The audit trail is kept for long and read by many, so it gets only short results.
 MAX_RECORDED_BYTES = 2048
 
+# Every call waits for these two, and through the ORM they cost as much as all the rest of the gateway.
+_UPDATE = """
+UPDATE approvals_call SET outcome = %(status)s, watch_until = COALESCE(%(watch_until)s, watch_until)
+WHERE uuid = %(uuid)s AND outcome = ''
+"""
+_INSERT = """
+INSERT INTO approvals_event (created_at, actor, kind, subject, call_id, detail)
+SELECT %(now)s, %(actor)s, 'call.outcome', '', id, %(detail)s FROM {}
+"""
+_ONE_ROUND_TRIP = f"""
+SELECT pg_advisory_xact_lock_shared({changes.POLICY_LOCK});
+WITH ended AS ({_UPDATE} RETURNING id) {_INSERT.format("ended")}
+"""
+
 
 def record_outcome(agent: Agent, call_id: str, status: Outcome, result: JsonObject | None) -> None:
-    watch = {"watch_until": clock.now() + DUPLICATE_WINDOW} if status == "unknown" else {}
-    with changes.recording():
-        calls = Call.objects.filter(uuid=call_id)
-        if calls.filter(outcome="").update(outcome=status, **watch):
-            call = Call(pk=calls.values_list("pk", flat=True).get())
-            changes.record(f"agent:{agent.name}", "call.outcome", call=call, status=status, result=_brief(result))
+    now, as_column = clock.now(), connection.ops.adapt_datetimefield_value
+    values = {
+        "uuid": call_id.replace("-", ""),
+        "status": status,
+        "watch_until": as_column(now + DUPLICATE_WINDOW if status == "unknown" else None),
+        "now": as_column(now),
+        "actor": f"agent:{agent.name}",
+        "detail": codec.dumps({"status": status, "result": _brief(result)}),
+    }
+    with connection.cursor() as cursor:
+        if on_postgresql():
+            cursor.execute(_ONE_ROUND_TRIP, values)
+            return
+        with changes.recording():
+            cursor.execute(_UPDATE, values)
+            if cursor.rowcount:
+                cursor.execute(_INSERT.format("approvals_call WHERE uuid = %(uuid)s"), values)
 
 
 def _brief(result: JsonObject | None) -> Json:
