@@ -89,7 +89,7 @@ class GroupForm(forms.Form):
     def __init__(self, data: Any, name: str, groups: dict[str, Group]) -> None:
         group = groups.get(name)
         super().__init__(data, initial=_values(group.spec if group else GroupSpec()) | {"seen": version(group)})
-        self.name = name
+        self.existing = name
         if name:
             del self.fields["name"]
         others = [(other, other) for other in groups if other != name]
@@ -132,10 +132,10 @@ class GroupForm(forms.Form):
 
     def save(self, actor: str) -> str:
         """Returns the group's name. Raises Conflict if someone else changed it first."""
-        name, spec = self.name or self.cleaned_data["name"], self.spec()
+        name, spec = self.existing or self.cleaned_data["name"], self.spec()
         with changes.policy_change():
             group = snapshot.current().policy.groups.get(name)
-            if group and not self.name:
+            if group and not self.existing:
                 raise Invalid([(("name",), str(_("There is already a group with this name.")))])
             if version(group) != self.cleaned_data["seen"] and not (group and group.spec == spec):
                 raise Conflict
