@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 MAX_PATH = 4096
 MAX_NAME = 255
+MAX_EXPANSIONS = 32
 
 # The root ("/", "D:" or "//" for a network share), then each name below it.
 Parts = tuple[str, ...]
@@ -23,6 +24,9 @@ _WINDOWS_ALIAS = re.compile(r'[:<>"|]|[. ]\Z|\A(?i:con|prn|aux|nul|(?:com|lpt)[0
 _SHORT_NAME = re.compile(r"~[0-9]+(?:\.[^.]*)?\Z")
 _GLOB = re.compile(r"[*?\[{]")
 _ALTERNATIVES = re.compile(r"\{.*")
+_BRACES = re.compile(r"\{([^{}]*)\}")
+# Patterns such as .* and .[.], which many shells match with the parent folder.
+_MAY_MATCH_PARENT = re.compile(r"\.(?:\*+|\**(?:[.?]|\[(?![!^]\.\]).+\])\**)\Z")
 
 # What tools do to a path before they open it. A path must pass in each reading.
 _READINGS: tuple[Callable[[str], str], ...] = (str, str.strip, unquote, partial(unicodedata.normalize, "NFKC"))
@@ -34,9 +38,7 @@ def under(folders: Sequence[str], base: str | None) -> Callable[[str], bool]:
         (read, base and read(base), [_same_case(_folder(read(folder))) for folder in folders]) for read in _READINGS
     ]
 
-    def passes(value: str) -> bool:
-        if len(value) > MAX_PATH:
-            return False
+    def inside(value: str) -> bool:
         for read, start, allowed in views[:1] if _reads_one_way(value) else views:
             path = _resolve(read(value), start)
             if path is None:
@@ -46,7 +48,7 @@ def under(folders: Sequence[str], base: str | None) -> Callable[[str], bool]:
                 return False
         return True
 
-    return passes
+    return lambda value: _however_expanded(value, inside)
 
 
 def not_under(folders: Sequence[str], base: str | None) -> Callable[[str, bool], bool]:
@@ -59,9 +61,7 @@ def not_under(folders: Sequence[str], base: str | None) -> Callable[[str, bool],
     closed = {tuple(map(_loosely, _folder(read(folder)))) for folder in folders for read in _READINGS}
     styles = {folder[0] == "/" for folder in closed}
 
-    def passes(value: str, only_reads: bool) -> bool:
-        if len(value) > MAX_PATH:
-            return False
+    def outside(value: str, only_reads: bool) -> bool:
         for reading in (value,) if _reads_one_way(value) else {read(value) for read in _READINGS}:
             path = _resolve(reading, base)
             # A share can lead back to a local drive, and the other system's paths are not absolute on this one.
@@ -72,7 +72,26 @@ def not_under(folders: Sequence[str], base: str | None) -> Callable[[str, bool],
                 return False
         return True
 
-    return passes
+    return lambda value, only_reads: _however_expanded(value, lambda path: outside(path, only_reads))
+
+
+def _however_expanded(value: str, passes: Callable[[str], bool]) -> bool:
+    """A tool that takes patterns reads {..,a}/b as two paths, and one that does not reads it as one."""
+    if len(value) > MAX_PATH or not passes(value):
+        return False
+    if "{" not in value or "," not in value:
+        return True
+    unfinished, expanded = [value], []
+    for _ in range(2 * MAX_EXPANSIONS):
+        text = unfinished.pop()
+        if braces := _BRACES.search(text):
+            unfinished += [text[: braces.start()] + each + text[braces.end() :] for each in braces[1].split(",")]
+        else:
+            expanded.append(text)
+        if not unfinished:
+            # Tools disagree on which braces pair up when one is left over.
+            return all("{" not in path and "}" not in path and passes(path) for path in expanded)
+    return False
 
 
 def _check(folders: Sequence[str], base: str | None) -> None:
@@ -112,10 +131,11 @@ def _resolve(text: str, base: str | None) -> Parts | None:
     top, windows = len(parts), parts[0] != "/"
     for name in rest.replace("\\", "/").split("/"):
         if name == "..":
-            if len(parts) > top:
-                parts.pop()
+            # ** can stand for no folder at all, and then this climbs one higher.
+            if len(parts) > top and "**" in parts.pop():
+                return None
         elif name not in ("", "."):
-            if len(name) > MAX_NAME or (windows and _WINDOWS_ALIAS.search(name)):
+            if len(name) > MAX_NAME or _MAY_MATCH_PARENT.match(name) or (windows and _WINDOWS_ALIAS.search(name)):
                 return None
             parts.append(name)
     return tuple(parts)
