@@ -20,7 +20,7 @@ from approvals.formats.subschemas import (
 # A step is one subschema applied to one value.
 MAX_STEPS = 2_000_000
 _MAX_COUNTED = 200_000
-_MAX_EXPLAINED = 20_000
+_MAX_EXPLAINED = 5000
 
 # Look-arounds and back-references take the pattern engine off its linear-time path...
 _BACKTRACKS = re.compile(r"\(\?<?[=!]|\\[1-9k]")
@@ -72,7 +72,7 @@ class Workload:
             if (key := (id(schema), id(value))) in counted:
                 return counted[key]
             on_text, on_keys = slow_patterns.get(id(schema), (0, 0))
-            steps = 1
+            steps = _weight(schema)
             if isinstance(value, str):
                 steps += on_text * _matching(value)
             elif isinstance(value, dict):
@@ -106,8 +106,15 @@ def _unfolded(schema: JsonObject, edges: dict[int, list[JsonObject]], sizes: dic
     """How many subschemas there would be with every reference written out."""
     if id(schema) not in sizes:
         sizes[id(schema)] = MAX_STEPS  # What a loop finds.
-        sizes[id(schema)] = min(MAX_STEPS, 1 + sum(_unfolded(child, edges, sizes) for child in edges[id(schema)]))
+        below = sum(_unfolded(child, edges, sizes) for child in edges[id(schema)])
+        sizes[id(schema)] = min(MAX_STEPS, _weight(schema) + below)
     return sizes[id(schema)]
+
+
+def _weight(schema: JsonObject) -> int:
+    # A value may be compared with each of an enum's options, and each error holds a copy of them all.
+    options = schema.get("enum")
+    return 1 + len(options) // 50 if isinstance(options, list) else 1
 
 
 def _backtracks(pattern: Json) -> bool:
@@ -119,4 +126,4 @@ def _backtracks(pattern: Json) -> bool:
 
 def _matching(text: str) -> int:
     # A match may use up the engine's backtracking cap, and may scan the rest of the text from every position.
-    return 2000 + len(text) ** 2 // 100
+    return 2000 + len(text) ** 2 // 10
