@@ -52,7 +52,7 @@ def from_upstream(sent: JsonObject, credentials: list[str]) -> JsonObject:
 
 def is_valid(result: JsonObject) -> bool:
     # Content is the same in every revision, and 2026-07-28 would take anything for a request for more input.
-    content = {key: result[key] for key in ("content", "isError") if key in result}
+    content: JsonObject = {key: result[key] for key in ("content", "isError") if key in result}
     try:
         methods.validate_server_result("tools/call", LATEST_HANDSHAKE_VERSION, content)
     except ValidationError:
