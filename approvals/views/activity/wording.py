@@ -76,6 +76,11 @@ TITLES = {
     "upstream.disconnected": _("Disconnected %(name)s from its MCP server"),
     "upstream.down": _("The MCP server of %(name)s went down"),
     "upstream.up": _("The MCP server of %(name)s came back"),
+    "chat.added": _("Added the chat channel %(name)s"),
+    "chat.removed": _("Removed the chat channel %(name)s"),
+    "webhook.added": _("Added the webhook %(name)s"),
+    "webhook.removed": _("Removed the webhook %(name)s"),
+    "secrets.rekeyed": _("Encrypted the stored secrets with the current key"),
     "audit.pruned": _("Removed old records, as retention requires"),
     "audit.resealed": _("Signed the trail's seals with the current key"),
 }
@@ -197,7 +202,7 @@ def _setting(key: str, value: Json) -> str:
         case "actions", list(actions):
             return ", ".join(str(words.ACTIONS.get(action, action)) for action in actions)
         case "actions", {"by": argument, **mapped}:
-            each = "; ".join(f"{words.ACTIONS[action]}: {_plain(values)}" for action, values in mapped.items())
+            each = "; ".join(f"{words.ACTIONS[str(action)]}: {_plain(values)}" for action, values in mapped.items())
             return gettext("Chosen by %(argument)s (%(values)s)") % {"argument": argument, "values": each}
         case "actions", {"sql": argument, **rest}:
             dialect = f" ({rest['dialect']})" if "dialect" in rest else ""

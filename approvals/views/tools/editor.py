@@ -62,9 +62,9 @@ class ActionsForm(forms.Form):
 
     def __init__(self, tool: Shown, data: QueryDict | None = None, by: str | None = None) -> None:
         row, actions = tool.row, tool.actions
-        self.by = (data.get("by") if data else by) or actions.by or ""
-        self.node = tool.root.properties.get(self.by, EMPTY)
-        stated = actions.operations if self.by == actions.by else []
+        picker = (data.get("by") if data else by) or actions.by or ""
+        self.node = tool.root.properties.get(picker, EMPTY)
+        stated = actions.operations if picker == actions.by else []
         listed = [*(value for value in self.node.enum or () if _is_scalar(value)), *(value for value, _ in stated)]
         self.values = dict(list({codec.dumps(value): value for value in listed}.items())[:MAX_ROWS])
         suggested = [] if row.state == Tool.State.REVIEWED else row.suggestion["secret_arguments"]
@@ -72,7 +72,7 @@ class ActionsForm(forms.Form):
             "version": version(row),
             "mode": "by" if actions.by else "sql" if actions.sql else "fixed",
             "fixed": actions.flat,
-            "by": self.by,
+            "by": picker,
             "sql": actions.sql,
             "dialect": actions.dialect,
             "idempotent": row.spec.get("idempotent", False),
@@ -123,7 +123,7 @@ class ActionsForm(forms.Form):
             self.add_error(mode, _("Choose an argument."))
         elif mode == "by" and any(key not in self.values for action in ACTIONS for key in data[action] or ()):
             self.add_error("by", _("This argument has other values. Tick what each of them does."))
-        elif mode == "by" and not any(map(self._mapped, ACTIONS)):
+        elif mode == "by" and not [value for action in ACTIONS for value in self._mapped(action)]:
             self.add_error("by", _("Say what at least one value does."))
         elif mode == "sql":
             try:

@@ -1,5 +1,7 @@
 """Sources, and the MCP servers behind them. A page can name a URL, and never a command."""
 
+from urllib.parse import urlsplit
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -139,7 +141,15 @@ def _page(request: Visit, template: str, name: str | None) -> HttpResponse:
             if Tool.objects.filter(source__name=synced.source, state__in=WAITING).exists():
                 return redirect(reverse("tools-review", query={"source": synced.source}))
             return redirect("source", synced.source)
-    return render(request, template, {"form": form, "source": totals}, status=422 if form.is_bound else 200)
+    # Any part of a URL after its host can be a secret.
+    host = (
+        urlsplit(totals.upstream.address).netloc
+        if totals and totals.upstream and totals.upstream.transport == "http"
+        else ""
+    )
+    return render(
+        request, template, {"form": form, "source": totals, "host": host}, status=422 if form.is_bound else 200
+    )
 
 
 def _tell(request: Visit, synced: syncing.Synced) -> None:

@@ -54,7 +54,7 @@ def test_each_value_can_be_mapped_and_the_next_call_follows(company, admin):
 
 def test_values_keep_their_type(admin):
     offer("dial", definition("turn", level={"type": "integer"}, mixed={"enum": [1, "1", True, None]}))
-    assert save(admin, "turn", mode="by", by="level", other_read="one").status_code == 422
+    assert save(admin, "turn", mode="by", by="level", other_read="0", other_write="one").status_code == 422
     save(admin, "turn", mode="by", by="level", other_read="0", other_write="1\n2")
     assert row("turn").actions == {"by": "level", "read": [0], "write": [1, 2]}
     save(admin, "turn", mode="by", by="mixed", read=["1", "true"], write=['"1"'])

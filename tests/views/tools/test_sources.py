@@ -20,6 +20,7 @@ def test_connecting_imports_the_tools_and_never_shows_the_secrets_again(admin, s
     assert shop.headers[-1]["authorization"] == f"Bearer {SECRET}"
     assert states("shop") == {tool["name"]: "unreviewed" for tool in TOOLS}
     assert "shop Up" in text(admin.get(PAGE))
+    assert f"Host 127.0.0.1:{shop.port} Headers Authorization (values hidden)" in text(admin.get(PAGE))
     for path in (PAGE, "/tools/sources/", "/tools/", "/activity/changes/"):
         assert SECRET not in admin.get(path).text
 
