@@ -10,7 +10,7 @@ from approvals.api.shapes import MAX_WAIT, DecisionRequest, Incoming, OutcomeRep
 from approvals.calls import outcomes
 from approvals.calls.cases import Answer, Question, identify
 from approvals.calls.desk import Desk
-from approvals.calls.threads import in_thread
+from approvals.calls.threads import HEAVY, WORKERS, in_thread
 from approvals.engine import sight
 from approvals.engine.decide import ToolCall
 from approvals.errors import Invalid
@@ -21,14 +21,17 @@ from approvals.formats.listing import FORMATS, render_tools
 from approvals.formats.text import shorten
 
 Shape = TypeVar("Shape", bound=Incoming)
-# Larger bodies are read and judged on a thread, so that they hold up no other call.
+# Larger bodies are read and judged on threads of their own, so that they hold up no other call.
 LIGHT_BODY = 32 * 1024
+MOST_FIELDS = 100
 
 
 async def decide(desk: Desk, request: Request, key: str) -> JsonObject:
     body = await request.body()
-    heavy = len(body) > LIGHT_BODY
-    question, provider_call, wait = await in_thread(_read_question, body, key) if heavy else _read_question(body, key)
+    if heavy := len(body) > LIGHT_BODY:
+        question, provider_call, wait = await in_thread(_read_question, body, key, on=HEAVY)
+    else:
+        question, provider_call, wait = _read_question(body, key)
     return _render(await desk.decide(question, wait, request.departure, heavy=heavy), provider_call)
 
 
@@ -55,7 +58,7 @@ async def report(desk: Desk, request: Request, key: str, call_id: str) -> JsonOb
         reported = _parse(body, OutcomeReport)
         return outcomes.report(key, call_id, reported.status, reported.result)
 
-    return await in_thread(read_and_report)
+    return await in_thread(read_and_report, on=HEAVY if len(body) > LIGHT_BODY else WORKERS)
 
 
 async def cancel(desk: Desk, request: Request, key: str, call_id: str) -> JsonObject:
@@ -73,6 +76,9 @@ def _parse(body: bytes, shape: type[Shape]) -> Shape:
 
 
 def _validate(document: JsonObject, shape: type[Shape]) -> Shape:
+    # Each unknown field becomes an error, and a body has room for half a million.
+    if len(document) > MOST_FIELDS:
+        raise HttpError(400, f"The body has {len(document)} fields. It can have {', '.join(shape.model_fields)}.")
     try:
         return shape.model_validate(document)
     except ValidationError as error:

@@ -97,7 +97,7 @@ class Case:
     def __post_init__(self) -> None:
         question, call = self.question, self.question.call
         self.credential, self.agent = identify(self.snapshot, question.key_digest)
-        self.verdict = self.judge()
+        self.verdict = decide(self.snapshot.policy, self.agent, call)
         self.arguments = call.arguments if question.unparsed is None else question.unparsed
         self.context, self.hidden = call.context, {}
         tool = self.verdict.tool
@@ -107,8 +107,12 @@ class Case:
         parts = [self.arguments, self.context, call.on_behalf_of, question.accept_edits]
         self.fingerprint = codec.digest([self.agent.id, self.tool_name, *parts])
 
-    def judge(self, facts: Facts = NO_HISTORY, arguments: JsonObject | None = None) -> Verdict:
-        call = self.question.call if arguments is None else replace(self.question.call, arguments=arguments)
+    def judge(self, facts: Facts, arguments: JsonObject | None = None) -> Verdict:
+        call = self.question.call
+        if arguments is not None and arguments is not call.arguments:
+            call = replace(call, arguments=arguments)
+        elif facts.waiting < self.agent.spec.max_pending and replace(facts, waiting=0) == NO_HISTORY:
+            return self.verdict
         return decide(self.snapshot.policy, self.agent, call, facts)
 
     @property
@@ -169,7 +173,9 @@ class Case:
         if text and self.hidden:
             # Longest first, since hiding a secret that is part of another would leave the rest of that one.
             for value in sorted(set(secrets.texts_in(self.hidden)), key=len, reverse=True):
-                text = text.replace(value, "[hidden]")
+                text = text.replace(value, "\0")
+            # Only now, or secrets that spell parts of this word would make the text grow with each of them.
+            text = text.replace("\0", "[hidden]")
         return text
 
 

@@ -1,13 +1,14 @@
 """The one decision function: a question and all its history, in one transaction under the agent's lock."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 
 from django.db import IntegrityError
 
 from approvals import changes, clock
 from approvals.calls import grants, holding
-from approvals.calls.cases import ATTEMPT_LASTS, Answer, Case, Question, binds, joined
+from approvals.calls.cases import ATTEMPT_LASTS, Answer, Case, Question, UnknownKey, binds, identify, joined
 from approvals.calls.history import History
 from approvals.calls.locks import lock_agent, lock_fingerprint
 from approvals.calls.outcomes import outcome_of
@@ -28,16 +29,23 @@ class CallerGone(Exception):
 
 def decide_now(question: Question, resumes: str | None = None, gone: Callable[[], bool] = bool) -> Answer:
     """`resumes` is the id of the call that a waiter was waiting for. Raises UnknownKey and Conflict."""
+    early = None
+    # Judging can take seconds, and under the lock it would hold up a revocation and every call behind that.
+    with suppress(UnknownKey):
+        early = Case(snapshot.cached(), question)
     try:
-        return _decide(question, resumes, gone)
+        return _decide(question, early, resumes, gone)
     except IntegrityError:
         # A shared commit took the same call_id a moment earlier, and can be seen now.
-        return _decide(question, resumes, gone)
+        return _decide(question, early, resumes, gone)
 
 
-def _decide(question: Question, resumes: str | None, gone: Callable[[], bool]) -> Answer:
+def _decide(question: Question, early: Case | None, resumes: str | None, gone: Callable[[], bool]) -> Answer:
     with changes.recording():
-        case = Case(snapshot.current(), question)
+        current = snapshot.current()
+        # The key may have expired meanwhile.
+        identify(current, question.key_digest)
+        case = early if early and early.snapshot is current else Case(current, question)
         lock_agent(case.agent.id)
         lock_fingerprint(case.fingerprint)
         history = History(case)

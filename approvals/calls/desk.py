@@ -16,6 +16,7 @@ from approvals.calls.cases import Answer, Case, Question, UnknownKey, binds, ide
 from approvals.calls.deciding import CallerGone, decide_now
 from approvals.calls.waiters import Waiters
 from approvals.engine.policy import Agent
+from approvals.formats import codec
 from approvals.formats.codec import JsonObject
 from approvals.models import Key
 from approvals.policy import snapshot
@@ -25,6 +26,8 @@ from approvals.policy.snapshot import Snapshot
 Departure = Callable[[], "asyncio.Future[None]"]
 
 KEY_USE_INTERVAL = 60
+# Bytes of arguments and context. Rules can spend 7 microseconds on each, so more than this is judged on a thread.
+JUDGED_ON_THE_LOOP = 1024
 
 
 class Desk:
@@ -61,18 +64,18 @@ class Desk:
         return agent
 
     async def decide(self, question: Question, wait: float, departure: Departure, *, heavy: bool = False) -> Answer:
-        """`heavy` keeps a large question off the event loop. Raises UnknownKey, Conflict and CallerGone."""
+        """`heavy` keeps a large question out of the way of others. Raises UnknownKey, Conflict and CallerGone."""
         deadline = time.monotonic() + wait
         if not heavy and (answer := await self._decide_plainly(question)):
             return answer
-        gone, before = departure(), snapshot.cached()
-        answer = await threads.in_thread(decide_now, question, None, gone.done)
+        gone, before, lane = departure(), snapshot.cached(), threads.HEAVY if heavy else threads.WORKERS
+        answer = await threads.in_thread(decide_now, question, None, gone.done, on=lane)
         while answer.decision == "pending" and (seconds := self._patience(deadline, answer.expires_at)):
             await self.waiters.wait(answer.id, seconds, _change_detector(question, before), gone)
             if gone.done():
                 raise CallerGone
             before = snapshot.cached()
-            answer = await threads.in_thread(decide_now, question, answer.id, gone.done)
+            answer = await threads.in_thread(decide_now, question, answer.id, gone.done, on=lane)
         return answer
 
     async def observe(self, key_digest: str, call_id: str, wait: float, departure: Departure) -> JsonObject:
@@ -98,7 +101,8 @@ class Desk:
         for _ in range(3):
             if not _is_quick(current, question):
                 return None
-            case = Case(current, question)
+            small = len(codec.encode((question.call.arguments, question.call.context))) <= JUDGED_ON_THE_LOOP
+            case = Case(current, question) if small else await threads.in_thread(Case, current, question)
             if (row := _plain_row(case)) is None:
                 return None
             revision, written = await self._batches.submit(row)

@@ -13,13 +13,15 @@ from psycopg_pool import PoolTimeout
 Result = TypeVar("Result")
 
 # Fewer than the connection pool holds, so that pages still load while every one of these is busy.
-_WORKERS = ThreadPoolExecutor(6, thread_name_prefix="decisions")
+WORKERS = ThreadPoolExecutor(6, thread_name_prefix="decisions")
 # For shared commits and snapshots, which must not queue behind slower work.
 EXPRESS = ThreadPoolExecutor(1, thread_name_prefix="express")
+# For large bodies, each of which can take seconds. They queue behind each other, and behind nothing else.
+HEAVY = ThreadPoolExecutor(2, thread_name_prefix="heavy")
 _unreachable_at = float("-inf")
 
 
-async def in_thread(function: Callable[..., Result], *arguments: Any, on: Executor = _WORKERS) -> Result:
+async def in_thread(function: Callable[..., Result], *arguments: Any, on: Executor = WORKERS) -> Result:
     queued_at = time.monotonic()
 
     def run() -> Result:
