@@ -4,6 +4,7 @@ The grammar is the part of RFC 5322 that mail software agrees on; the rest fails
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 from approvals.engine.values.domains import canonical, pattern, patterns_covering
@@ -28,7 +29,7 @@ _RECIPIENT = re.compile(
 def email_domains(domains: Sequence[str]) -> Callable[[str], bool]:
     listed = frozenset(map(_entry, domains))
 
-    def passes(value: str) -> bool:
+    def all_listed(value: str) -> bool:
         if len(value) > MAX_FIELD or _UNSAFE.search(value):
             return False
         value, position = value.strip(" \t"), 0
@@ -43,7 +44,12 @@ def email_domains(domains: Sequence[str]) -> Callable[[str], bool]:
             position = recipient.end()
         return 0 < position == len(value)
 
-    return passes
+    return lambda value: all_listed(value) and (value.isascii() or all_listed(_folded(value)))
+
+
+def _folded(value: str) -> str:
+    """Normalising turns wide brackets into real ones. One character at a time, it takes linear time."""
+    return "".join(unicodedata.normalize("NFKC", character) for character in value)
 
 
 def _entry(entry: str) -> str:

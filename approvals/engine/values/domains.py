@@ -1,6 +1,7 @@
 """Domain names and the patterns that list them, shared by mail addresses and URLs."""
 
 import re
+import stringprep
 import unicodedata
 
 MAX_DOMAIN = 253
@@ -23,6 +24,9 @@ def canonical(name: str) -> str | None:
         except UnicodeError:
             return None
         if any(unicodedata.category(c)[0] not in "LMN" for c in name if not c.isascii()):
+            return None
+        # Python's edition passes on the characters that are newer than it, which browsers may rewrite or drop.
+        if any(map(stringprep.in_table_a1, name + spelled)):
             return None
         spelled = encoded.decode("ascii")
     return spelled if _DOMAIN.fullmatch(spelled) else None
