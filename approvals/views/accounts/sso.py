@@ -38,16 +38,22 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         provider.oauth2_adapter_class = Client
         return provider
 
+    def complete_login(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        """Checks the identity before allauth looks anything up by it."""
+        login = super().complete_login(request, *args, **kwargs)
+        # As the provider wrote it: allauth's copy is in lower case, which turns the Kelvin sign into a plain k.
+        identity = f"{login.account.extra_data['userinfo'].get('email')} {login.account.uid}"
+        if not (any(each.verified for each in login.email_addresses) and identity.isascii() and identity.isprintable()):
+            raise ImmediateHttpResponse(_failure(request, "unverified", 403))
+        return login
+
     def get_callback_url(self, request: HttpRequest, app: Any) -> str:
         return settings.BASE_URL + reverse("sso-callback")
 
 
 class Arrivals(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
-        # As the provider wrote it: allauth's copy is in lower case, which turns the Kelvin sign into a plain k.
-        email = sociallogin.account.extra_data["userinfo"].get("email", "")
-        if not (any(each.verified for each in sociallogin.email_addresses) and email.isascii() and email.isprintable()):
-            raise ImmediateHttpResponse(_failure(request, "unverified", 403))
+        email = sociallogin.account.extra_data["userinfo"]["email"]
         person = Person.objects.filter(email=email.lower(), is_active=True).first()
         if person is None:
             raise ImmediateHttpResponse(_failure(request, "unknown", 403, email=email))
