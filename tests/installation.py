@@ -97,13 +97,14 @@ class Installation(ExitStack):
             self.program, self.celery = [sys.executable, str(ROOT / "manage.py")], [sys.executable, "-m", "celery"]
             self.env["PYTHONPATH"] = str(ROOT)
 
-    def use_postgres(self, server_url):
+    def use_postgres(self, server_url, migrate=True):
         name = f"toolcontrol_{secrets.token_hex(6)}"
         admin = self.enter_context(psycopg.connect(server_url, autocommit=True))
         admin.execute(f"CREATE DATABASE {name}")
         self.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
         self.env["TOOLCONTROL_DATABASE_URL"] = urlsplit(server_url)._replace(path=f"/{name}").geturl()
-        self.run("migrate")
+        if migrate:
+            self.run("migrate")
 
     def use_broker(self, url):
         """With a queue of its own, so that other runs can share the broker."""

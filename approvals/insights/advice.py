@@ -74,11 +74,6 @@ def refresh_agent(name: str) -> None:
         _refreshed[name] = clock.now(), agent, policy.catalogue
 
 
-def find_advice(key: str, days: int = DAYS) -> Finding:
-    """As it stands now. Raises Conflict if it no longer does."""
-    return _find(snapshot.current().policy, key, days)[1]
-
-
 def apply_advice(actor: str, key: str, days: int = DAYS, version: str | None = None) -> Finding:
     """Pass the `version` that the person saw, and the fix is refused if it has come to do something else."""
     # Worked out first, since decisions wait for as long as a policy change lasts.

@@ -3,26 +3,20 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 from typing import NamedTuple
 from uuid import UUID
 
-import msgspec
-from django.core import signing
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from approvals.audit.reading import newest
 from approvals.engine.decide import ToolCall
 from approvals.engine.policy import Agent, Policy
-from approvals.engine.rules import EXACT
-from approvals.errors import Conflict
 from approvals.formats import codec
 from approvals.insights.impact import Example, Impact, Outcome
-from approvals.insights.simulation import Recorded, Simulation, Window, tool_terms
+from approvals.insights.simulation import Recorded, Simulation, tool_terms
 from approvals.models import Call
 from approvals.models.fields import STORED_DEPTH
 
@@ -60,42 +54,20 @@ class _Row(NamedTuple):
         return Recorded(call, at, self.reason, self.status == "allowed", has_secrets, edited)
 
 
-@dataclass
-class _Place:
-    """All that is needed to carry on."""
-
-    policies: str
-    since: datetime | None
-    last_call: int
-    impact: Impact
-    # Into impact.agents; then that agent's last call read, and what its limits had counted on either side.
-    agent: int = 0
-    call: tuple[int, datetime] | None = None
-    windows: list[list[tuple[int, Decimal]]] = field(default_factory=list)
-
-
 class Replay:
-    """Runs in slices. A page gives `token()` back as `resume`, in any process, with the same two policies."""
+    """Runs in slices, an agent at a time, so that a page can show progress."""
 
-    def __init__(self, before: Policy, after: Policy, since: datetime | None = None, resume: str = "") -> None:
-        self._policies = before, after
+    def __init__(self, before: Policy, after: Policy, since: datetime | None = None) -> None:
+        self._policies, self._since, self._last_call = (before, after), since, newest().call
         self._ids = {agent.name: agent.id for policy in (after, before) for agent in policy.agents.values()}
         affected = affected_agents(before, after)
-        policies = codec.digest([affected, *(_terms(policy, affected) for policy in self._policies)])
-        if resume:
-            self._place = _resumed(resume, policies)
-        else:
-            self._place = _Place(policies, since, newest().call, Impact(affected, 0))
-            self.impact.total = self._calls(affected, since).count()
+        self.impact = Impact(affected, self._calls(affected, since).count())
+        self._agents_left = deque(affected)
         self._start_agent()
 
     @property
-    def impact(self) -> Impact:
-        return self._place.impact
-
-    @property
     def done(self) -> bool:
-        return self._place.agent == len(self.impact.agents)
+        return not self._agents_left
 
     def advance(self, seconds: float) -> None:
         """Works for about that long, and always gets somewhere."""
@@ -105,44 +77,34 @@ class Replay:
             if time.monotonic() >= deadline:
                 break
 
-    def token(self) -> str:
-        self._place.windows = [list(window.entries) for side in self._sides for window in side.windows.values()]
-        return signing.dumps(msgspec.json.encode(self._place).decode(), salt="replay", compress=True)
-
     def _start_agent(self) -> None:
-        place = self._place
-        self._sides = [
-            Simulation(policy, self.impact.agents[place.agent]) for policy in self._policies if not self.done
-        ]
-        limits = [(side, limit) for side in self._sides for limit in side.limits]
-        for (side, limit), entries in zip(limits, place.windows, strict=False):
-            total = reduce(EXACT.add, (amount for _, amount in entries), Decimal(0))
-            side.windows[limit] = Window(deque(entries), total)
-        place.windows = []
-        self._limited = {limit.source for _, limit in limits}
+        self._sides = [Simulation(policy, self._agents_left[0]) for policy in self._policies if not self.done]
+        limits = [limit for side in self._sides for limit in side.limits]
+        self._limited = {limit.source for limit in limits}
         # Calls from before the period have used up part of the limits.
-        self._from = place.since and place.since - max((limit.period for _, limit in limits), default=timedelta(0))
+        self._from = self._since and self._since - max((limit.period for limit in limits), default=timedelta(0))
+        self._last_read = 0
         self._alike = lru_cache(4096)(lambda *name: self._sides[0].terms(*name) == self._sides[1].terms(*name))
 
     def _calls(self, agents: list[str], since: datetime | None) -> QuerySet[Call]:
-        calls = Call.objects.filter(agent_id__in=[self._ids[name] for name in agents], pk__lte=self._place.last_call)
+        calls = Call.objects.filter(agent_id__in=[self._ids[name] for name in agents], pk__lte=self._last_call)
         return calls.filter(created_at__gte=since) if since else calls
 
     def _read_slice(self) -> None:
-        place, agent, read = self._place, self.impact.agents[self._place.agent], 0
-        calls = self._calls([agent], place.call[1] if place.call else self._from)
-        if place.call:
-            calls = calls.exclude(created_at=place.call[1], pk__lte=place.call[0])
+        agent, read = self._agents_left[0], 0
+        calls = self._calls([agent], self._from)
+        if self._last_read:
+            calls = calls.exclude(created_at=self._from, pk__lte=self._last_read)
         for row in calls.order_by("created_at", "pk").values_list(*_COLUMNS)[:SLICE].iterator(200):
             self._compare(agent, _Row._make(row))
-            place.call, read = row[:2], read + 1
+            self._last_read, self._from, read = row[0], row[1], read + 1
         if read < SLICE:
-            place.agent, place.call = place.agent + 1, None
+            self._agents_left.popleft()
             self._start_agent()
 
     def _compare(self, agent: str, row: _Row) -> None:
         at, name, source = row.at, row.name, row.source
-        in_period = self._place.since is None or at >= self._place.since
+        in_period = self._since is None or at >= self._since
         self.impact.read += in_period
         alike = self._alike(name, source or None)
         if alike and source not in self._limited:
@@ -190,20 +152,3 @@ def _agent_terms(agent: Agent | None) -> list[str]:
 
 def _source_terms(policy: Policy, source: str) -> object:
     return sorted(tool_terms(tool) for tool in policy.catalogue.by_source.get(source, {}).values())
-
-
-def _terms(policy: Policy, agents: list[str]) -> object:
-    """Without ids, since a change that is tried and rolled back gets new ones each time."""
-    groups = [(name, group.spec.stated(), sorted(group.members)) for name, group in sorted(policy.groups.items())]
-    sources = [_source_terms(policy, source) for source in sorted(policy.catalogue.by_source)]
-    return [_agent_terms(policy.agents.get(name)) for name in agents], groups, sources
-
-
-def _resumed(token: str, policies: str) -> _Place:
-    try:
-        place = msgspec.json.decode(signing.loads(token, salt="replay"), type=_Place)
-    except signing.BadSignature:
-        raise Conflict("This replay cannot be continued. Start it again.") from None
-    if place.policies != policies:
-        raise Conflict("Policy changed during the replay. Start it again.")
-    return place

@@ -11,7 +11,6 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
-from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 from lucide.templatetags.lucide import lucide
 
@@ -116,13 +115,13 @@ def exact_time(moment: datetime) -> SafeString:
 
 @register.filter
 def relative_time(moment: datetime) -> SafeString:
-    now = clock.now()
-    if moment > now:
-        label = _("in %(time)s") % {"time": timeuntil(moment + timedelta(seconds=59), now, depth=1)}
-    elif now - moment < timedelta(minutes=1):
+    ahead = moment - clock.now()
+    if ahead > timedelta(0):
+        label = _("in %(time)s") % {"time": words.length_of_time(ahead)}
+    elif ahead > -timedelta(minutes=1):
         label = _("just now")
     else:
-        label = _("%(time)s ago") % {"time": timesince(moment, now, depth=1)}
+        label = _("%(time)s ago") % {"time": words.length_of_time(-ahead)}
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), _written(moment), label)
 
 

@@ -6,7 +6,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import clock
-from approvals.errors import Conflict
 from approvals.insights import impact, replaying, simulation
 from approvals.insights.impact import Transition
 from approvals.insights.replaying import Replay, replay
@@ -144,7 +143,7 @@ def test_arguments_that_were_not_json_stay_denied(company, sales):
     assert (found.read, found.changed) == (1, 0)
 
 
-def test_slices_resumed_from_tokens_add_up_to_the_whole(company, sales, monkeypatch):
+def test_slices_add_up_to_the_whole(company, sales, monkeypatch):
     reserve(company, 10, 20, 30, 40, 50, 60, 70)
     company.outsider.ask("check_stock", {"sku": "A"})
     company.policy["agents"]["outsider"]["roles"] = ["erp-user"]
@@ -156,13 +155,7 @@ def test_slices_resumed_from_tokens_add_up_to_the_whole(company, sales, monkeypa
     while not running.done:
         running.advance(0)
         seen.append(running.impact.read)
-        running = Replay(*policies(company), resume=running.token())
     assert (running.impact, whole.changed, seen) == (whole, 4, [1, 3, 5, 7, 8])
-    with pytest.raises(Conflict, match="cannot be continued"):
-        Replay(*policies(company), resume=running.token()[:-2])
-    sales["never"] = ["write"]
-    with pytest.raises(Conflict, match="Policy changed"):
-        Replay(*policies(company), resume=running.token())
 
 
 def test_a_limits_window_stays_small_and_keeps_its_total():

@@ -29,7 +29,6 @@ class Command(base.Command):
         self.action(actions, "export", self.export, "Print everything as JSON Lines, oldest first.")
         verify = self.action(actions, "verify", self.verify, "Check that nothing was altered, removed or inserted.")
         verify.add_argument("--head", help="A head that an earlier run printed, to catch a trail cut off since.")
-        self.action(actions, "reseal", self.reseal, "Verify, then sign the trail with the current secret key.")
 
     def export(self, **_: Any) -> None:
         with one_view():
@@ -51,9 +50,6 @@ class Command(base.Command):
             self.say(f"Newer records, sealed just now: {report.newly_sealed:,}.")
         if report.head:
             self.say(f"Head: {report.head}")
-
-    def reseal(self, **_: Any) -> None:
-        self.say(f"Seals signed with the current key: {checking.reseal(self.actor):,}.")
 
 
 def _describe(fault: Fault) -> str:
