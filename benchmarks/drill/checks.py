@@ -1,0 +1,192 @@
+"""Compares the ledger with the database. A check that had nothing to look at fails, since it proved nothing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import psycopg
+from psycopg.rows import namedtuple_row
+
+from approvals.formats.credentials import token_digest
+from benchmarks.drill import cast, closures
+from benchmarks.drill.ledger import Answer, Closure, Ledger
+from benchmarks.drill.servers import Servers
+
+_CALLS = """
+SELECT c.uuid::text AS id, a.name AS agent, tool_name, arguments, decision, reason, status, outcome,
+       extract(epoch FROM allowed_at)::float AS allowed_at
+FROM approvals_call c JOIN approvals_agent a ON a.id = c.agent_id
+"""
+_EVENTS = """
+SELECT c.uuid::text, kind, detail FROM approvals_event e JOIN approvals_call c ON c.id = e.call_id
+WHERE kind IN ('call.allowed', 'call.denied', 'call.repeated')
+"""
+_LINKS = """
+SELECT digest, c.uuid::text AS call, v.approve FROM approvals_link l
+JOIN approvals_ask k ON k.id = l.ask_id JOIN approvals_call c ON c.id = k.hold_id
+LEFT JOIN approvals_vote v ON v.hold_id = k.hold_id AND v.person_id = k.person_id
+"""
+
+
+@dataclass
+class Finding:
+    claim: str
+    # What was looked at, and how many of each.
+    evidence: dict[str, int]
+    breaches: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not self.breaches and all(self.evidence.values())
+
+    @property
+    def summary(self) -> str:
+        counts = ", ".join(f"{count:,} {what}" for what, count in self.evidence.items())
+        if self.breaches:
+            return f"{len(self.breaches):,} breaches ({counts})"
+        return counts if self.passed else f"nothing was proved ({counts})"
+
+
+def run(ledger: Ledger, servers: Servers) -> list[Finding]:
+    recovered = Finding("Everything recovered", {"faults": ledger.faults.total()}, ledger.surprises)
+    if servers.database.has_died:
+        return [recovered]
+    with psycopg.connect(servers.database_url, row_factory=namedtuple_row) as database:
+        stored = Comparison(ledger, *(database.execute(query).fetchall() for query in (_CALLS, _EVENTS, _LINKS)))
+    verified = servers.installation.run("audit", "verify", check=False)
+    faults = (verified.stderr + verified.stdout or "It failed in silence.").splitlines() if verified.returncode else []
+    audit = Finding("The audit trail verifies", {"calls stored": len(stored.calls)}, faults)
+    return [*stored.findings(), audit, recovered]
+
+
+class Comparison:
+    def __init__(self, ledger: Ledger, calls: list[Any], events: list[Any], links: list[Any]) -> None:
+        self.calls = {call.id: call for call in calls}
+        self._ledger, self._events = ledger, events
+        by_digest = {link.digest: link for link in links}
+        self._links = {token: link for token in ledger.links if (link := by_digest.get(token_digest(token)))}
+        self._allows = [answer for answer in ledger.answers if answer.decision == "allow"]
+        self._claims = [answer for answer in self._allows if answer.arguments.get("units") == cast.ASKS_ABOVE + 1]
+        self._held = [call for call in calls if call.decision == "pending"]
+        self._closures: dict[str, list[Closure]] = defaultdict(list)
+        for closure in ledger.closures:
+            self._closures[closure.agent].append(closure)
+
+    def findings(self) -> list[Finding]:
+        ledger = self._ledger
+        answered = {
+            "decisions": sum(bool(answer.id) for answer in ledger.answers),
+            "outcomes": len(ledger.reported),
+            "votes": sum(ballot.acknowledged for ballot in ledger.ballots),
+        }
+        claimed = {answer.id for answer in self._claims}
+        contested = claimed & {answer.id for answer in ledger.answers if answer.reason == "already_allowed"}
+        claims = {"approvals claimed": len(claimed), "of them by rivals too": len(contested)}
+        held = {"held calls": len(self._held), "links mailed": len(ledger.links)}
+        return [
+            Finding("Every answer is on record", answered, [*self._missing_decisions(), *self._missing_changes()]),
+            Finding("Nothing was allowed twice", claims, [*self._allowed_twice()]),
+            Finding("Every allow was due", {"allows": len(self._allows)}, [*self._undue()]),
+            Finding("No allow came after a revocation", self._raced(), [*self._stale()]),
+            Finding("Every held call was notified", held, [*self._untold()]),
+        ]
+
+    def _missing_decisions(self) -> Iterator[str]:
+        recorded = {(call.id, call.decision, call.reason) for call in self.calls.values()}
+        for call_id, kind, text in self._events:
+            detail = json.loads(text)
+            decision = {"call.allowed": "allow", "call.denied": "deny"}.get(kind) or detail["answer"]
+            recorded.add((call_id, decision, detail["reason"]))
+        for answer in self._ledger.answers:
+            if not answer.id:
+                continue
+            if (answer.id, answer.decision, answer.reason) not in recorded:
+                yield f"{_named(answer)} is not in the database."
+                continue
+            call = self.calls[answer.id]
+            same = (call.agent, call.tool_name, json.loads(call.arguments)) == (
+                answer.agent,
+                answer.tool,
+                answer.arguments,
+            )
+            if not same or (answer.decision == "allow" and call.status != "allowed"):
+                yield f"{_named(answer)} is stored as {call}."
+
+    def _missing_changes(self) -> Iterator[str]:
+        ledger = self._ledger
+        for call_id in ledger.reported - {call.id for call in self.calls.values() if call.outcome == "succeeded"}:
+            yield f"The outcome of {call_id} is not in the database."
+        for call_id in ledger.cancelled - {call.id for call in self._held if call.status == "cancelled"}:
+            yield f"The cancellation of {call_id} is not in the database."
+        for token in ledger.links.keys() - self._links.keys():
+            yield f"A link mailed to {ledger.links[token]} is not in the database."
+        for ballot in ledger.ballots:
+            link = self._links.get(ballot.token)
+            if ballot.acknowledged and link and link.approve != (ballot.verdict == "approve"):
+                yield f"The vote of {ledger.links[ballot.token]} on {link.call} is not in the database."
+
+    def _allowed_twice(self) -> Iterator[str]:
+        """An attempt is one execution, however often its allow was sent."""
+        attempts = defaultdict(set)
+        for answer in self._allows:
+            if answer.tool == cast.WRITE:
+                attempts[answer.id].add(answer.attempt)
+                attempts[answer.call_id].add(answer.attempt)
+        return (f"{name} was allowed to {len(each)} attempts." for name, each in attempts.items() if len(each) > 1)
+
+    def _undue(self) -> Iterator[str]:
+        approved_at: dict[str, float] = {}
+        rejected = set()
+        for ballot in self._ledger.ballots:
+            if (link := self._links.get(ballot.token)) and ballot.verdict == "approve":
+                approved_at.setdefault(link.call, ballot.sent_at)
+            elif link and ballot.acknowledged:
+                rejected.add(link.call)
+        for answer in self._claims:
+            if answer.id in rejected or approved_at.get(answer.id, answer.received_at) >= answer.received_at:
+                yield f"{_named(answer)} had no approval."
+        for answer in self._allows:
+            if answer.tool == cast.FORBIDDEN or answer.allowed_arguments != answer.arguments:
+                yield f"{_named(answer)} let {answer.tool} run with {answer.allowed_arguments}."
+
+    def _stale(self) -> Iterator[str]:
+        for answer in self._allows:
+            for closure in self._closures[answer.agent]:
+                if closure.covers(answer.key, answer.sent_at, answer.received_at):
+                    late = (answer.sent_at - closure.returned_at) * 1000
+                    yield f"{_named(answer)} was sent {late:.1f} ms after a {closure.kind} returned."
+        # A waiter was sent before, so only the database knows when it woke.
+        for answer in self._claims:
+            at = self.calls[answer.id].allowed_at if answer.id in self.calls else None
+            for closure in self._closures[answer.agent]:
+                if at and closure.covers(answer.key, at, at):
+                    yield f"{_named(answer)} was claimed after a {closure.kind} returned."
+
+    def _raced(self) -> dict[str, int]:
+        """A closure was raced if its agent was being allowed while it was made, and called again under it."""
+        before, after = set(), set()
+        for answer in self._ledger.answers:
+            for closure in self._closures[answer.agent]:
+                if answer.decision == "allow" and closure.asked_at < answer.received_at < closure.returned_at:
+                    before.add(id(closure))
+                elif closure.covers(answer.key, answer.sent_at, answer.received_at):
+                    after.add(id(closure))
+        raced = [closure.kind for closure in self._ledger.closures if id(closure) in before & after]
+        return {f"{kind}s raced": raced.count(kind) for kind in closures.KINDS}
+
+    def _untold(self) -> Iterator[str]:
+        told = defaultdict(set)
+        for token, link in self._links.items():
+            told[link.call].add(self._ledger.links[token])
+        for call in self._held:
+            members = set(cast.GROUPS[cast.group_of(call.agent)])
+            # Mail that has not gone out when a request is closed, by policy or by a colleague, is rightly dropped.
+            needed = {"denied": 0, "pending": len(members), "cancelled": len(members)}.get(call.status, 1)
+            if len(told[call.id] & members) < needed:
+                yield f"{call.id} is {call.status}, and {', '.join(sorted(members - told[call.id]))} got no link."
+
+
+def _named(answer: Answer) -> str:
+    return f"{answer.decision}/{answer.reason} for {answer.call_id} ({answer.id})"

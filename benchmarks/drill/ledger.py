@@ -1,0 +1,64 @@
+"""What the drill's clients did and saw. Nothing in it comes from the database."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import inf
+
+
+@dataclass(slots=True)
+class Answer:
+    agent: str
+    key: str
+    tool: str
+    arguments: dict[str, object]
+    call_id: str
+    attempt: str
+    sent_at: float
+    received_at: float
+    # For a refused key: no id, and "deny" for the reason "key".
+    id: str
+    decision: str
+    reason: str
+    # What an allow said to run.
+    allowed_arguments: object
+
+
+@dataclass
+class Closure:
+    """A time in which an agent, or one of its keys, must get no allow."""
+
+    kind: str
+    agent: str
+    key: str | None
+    asked_at: float
+    returned_at: float
+    # When the admin set about undoing it.
+    until: float = inf
+
+    def covers(self, key: str, start: float, end: float) -> bool:
+        return self.key in (None, key) and self.returned_at < start and end < self.until
+
+
+@dataclass
+class Ballot:
+    token: str
+    verdict: str
+    sent_at: float
+    acknowledged: bool = False
+
+
+@dataclass
+class Ledger:
+    calls: int = 0
+    retries: int = 0
+    faults: Counter[str] = field(default_factory=Counter)
+    answers: list[Answer] = field(default_factory=list)
+    # The ids of calls whose outcome, or cancellation, was acknowledged.
+    reported: set[str] = field(default_factory=set)
+    cancelled: set[str] = field(default_factory=set)
+    closures: list[Closure] = field(default_factory=list)
+    # The token of each link that arrived by mail, with its recipient.
+    links: dict[str, str] = field(default_factory=dict)
+    ballots: list[Ballot] = field(default_factory=list)
+    # What no fault excuses: a status that the API does not document, a process that died, work that never ended.
+    surprises: list[str] = field(default_factory=list)
