@@ -13,8 +13,9 @@ from approvals.engine.fields import without_nul
 
 MAX_WAIT = 300
 NO_NUL = AfterValidator(without_nul)
+_SAYS_NO_NUL = Field(json_schema_extra={"pattern": "^[^\\u0000]*$"})
 
-Name = Annotated[str, Field(min_length=1, max_length=512), NO_NUL]
+Name = Annotated[str, Field(min_length=1, max_length=512), NO_NUL, _SAYS_NO_NUL]
 Seconds = Annotated[
     float, Field(ge=0, le=MAX_WAIT), BeforeValidator(lambda value: float(value) if type(value) is Decimal else value)
 ]
@@ -29,15 +30,32 @@ class Incoming(BaseModel):
 class DecisionRequest(Incoming):
     """Give either `tool`, or `call`."""
 
+    model_config = ConfigDict(
+        json_schema_extra={
+            "oneOf": [
+                {"required": ["tool"], "properties": {"tool": {"type": "string"}, "call": {"type": "null"}}},
+                {
+                    "required": ["call"],
+                    "properties": {
+                        "call": {"type": "object"},
+                        "tool": {"type": "null"},
+                        "arguments": {"type": "null"},
+                        "call_id": {"type": "null"},
+                    },
+                },
+            ]
+        }
+    )
+
     tool: Name | None = Field(None, description="The listed name, or the tool's own name.")
     source: Name | None = Field(None, description="The source, when `tool` is the tool's own name.")
     arguments: dict[str, Any] | None = None
     call_id: Name | None = Field(None, description="The runtime's id for this call. Send it again with each repeat.")
     call: dict[str, Any] | None = Field(None, description="An OpenAI, Anthropic or Gemini tool call, verbatim.")
     attempt: Name | None = Field(None, description="Random for each execution, so a lost allow can be fetched again.")
-    on_behalf_of: Annotated[str, Field(max_length=512), NO_NUL] | None = None
+    on_behalf_of: Annotated[str, Field(max_length=512), NO_NUL, _SAYS_NO_NUL] | None = None
     context: dict[str, Any] | None = Field(None, description="Facts from the runtime, never from the model.")
-    justification: Annotated[str, Field(max_length=20_000), NO_NUL] | None = None
+    justification: Annotated[str, Field(max_length=20_000), NO_NUL, _SAYS_NO_NUL] | None = None
     accept_edits: bool | None = Field(None, description="Whether an approver may change the arguments.")
     wait: Seconds | None = Field(None, description="Seconds to keep a pending answer open.")
 
