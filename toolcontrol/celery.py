@@ -22,7 +22,8 @@ _TASKS = Path(approvals.__file__).parent / "tasks"
 app = Celery("toolcontrol", include=[f"approvals.tasks.{module.name}" for module in pkgutil.iter_modules([_TASKS])])
 app.conf.update(
     broker_url=settings.BROKER_URL or "memory://localhost/",
-    broker_transport_options={} if settings.BROKER_URL else {"polling_interval": 0.05},
+    # Without this, a worker that holds messages when Redis goes away dies trying to put them back.
+    broker_transport_options={"ack_emulation": False} if settings.BROKER_URL else {"polling_interval": 0.05},
     broker_connection_max_retries=None,
     task_default_queue=settings.BROKER_QUEUE,
     task_ignore_result=True,
