@@ -38,17 +38,16 @@ _WILL_NOT_MEND = (401, 403, 404, 410)
 def service(url: str) -> "NotifyBase":
     """Raises Invalid, whose text never quotes the URL. Call it under `egress.guarded`, which keeps it from the log."""
     import apprise
-    from apprise.manager_plugins import NotificationManager
-    from apprise.plugins import url_to_dict
+    from apprise.plugins import N_MGR, url_to_dict
 
     unknown = _("This is not a complete Apprise URL, or a webhook URL that Apprise knows.")
     try:
-        parts = url_to_dict(url)
+        parts = url_to_dict(url)  # type: ignore[no-untyped-call]
     except ValueError:
         parts = None
     if not parts:
         raise _invalid(unknown)
-    if NotificationManager()[parts["schema"]].__module__.split(".")[2] not in PLUGINS:
+    if N_MGR[parts["schema"]].__module__.split(".")[2] not in PLUGINS:
         raise _invalid(_("%(scheme)s:// is not a chat service that notices can go to.") % {"scheme": parts["schema"]})
     options = {unquote(name).lower() for name in parts.get("qsd", ())}
     if refused := [name for name in REFUSED_OPTIONS if name in options]:
@@ -98,7 +97,7 @@ def _send(deliveries: list[Delivery]) -> None:
     url = credentials(target)["url"]
     with written_for(target):
         title, paragraphs = _notice(deliveries)
-    # Loading Apprise's plugins takes a while, which must not count against the service's time.
+    # Guarded apart from the sending, since loading Apprise's plugins must not use up the service's time.
     with egress.guarded():
         try:
             plugin = service(url)

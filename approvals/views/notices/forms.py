@@ -39,7 +39,7 @@ class ChatForm(TargetForm):
     group = forms.ChoiceField(
         label=_("Approver group"),
         required=False,
-        help_text=_("The channel hears of the calls that this group is asked."),
+        help_text=_("The channel hears of this group's held calls."),
     )
     language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, required=False)
     time_zone = forms.ChoiceField(label=_("Time zone"), required=False)

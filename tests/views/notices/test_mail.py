@@ -44,7 +44,7 @@ def test_a_failure_can_be_dismissed(admin, refused):
 
 def test_auditors_only_look_and_approvers_do_not_even_that(auditor, refused):
     text = auditor.get("/settings/mail/").text
-    assert "undelivered" in text and "Retry now" not in text and "test message" not in text
+    assert "undelivered" in text and "Retry now" not in text and "Send me" not in text
     for path in ("test", "undelivered"):
         assert auditor.post(f"/settings/mail/{path}/", {"action": "retry"}).status_code == 403
     assert signed_in_as(person("approver")).get("/settings/mail/").status_code == 403
