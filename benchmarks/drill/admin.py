@@ -4,6 +4,7 @@ Each line in is a change and its arguments. Each line out is its result and the 
 """
 
 import json
+import logging
 import os
 import sys
 import time
@@ -22,6 +23,8 @@ ACTOR = "drill"
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "toolcontrol.settings"
     django.setup()
+    # The connection pool warns of every outage, and here they are expected.
+    logging.disable(logging.WARNING)
     from approvals.engine.specs import AgentSpec
     from approvals.policy import applying, editing, files, keys, switches
 

@@ -165,11 +165,11 @@ class Comparison:
                     yield f"{_named(answer)} was claimed after a {closure.kind} returned."
 
     def _raced(self) -> dict[str, int]:
-        """A closure was raced if its agent was being allowed while it was made, and called again under it."""
+        """A closure was raced if its agent had a call in flight while it was made, and called again under it."""
         before, after = set(), set()
         for answer in self._ledger.answers:
             for closure in self._closures[answer.agent]:
-                if answer.decision == "allow" and closure.asked_at < answer.received_at < closure.returned_at:
+                if answer.sent_at < closure.returned_at and closure.asked_at < answer.received_at:
                     before.add(id(closure))
                 elif closure.covers(answer.key, answer.sent_at, answer.received_at):
                     after.add(id(closure))

@@ -2,12 +2,12 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from random import Random
 
 from benchmarks.drill.servers import Servers, Service
 
-Fault = Callable[[Servers, Random], Awaitable[None]]
+Fault = Callable[[Servers, Random], Coroutine[None, None, None]]
 
 
 async def _restart(services: list[Service], number: int = signal.SIGKILL, *, down_for: float = 0) -> None:

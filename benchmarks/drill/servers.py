@@ -139,7 +139,7 @@ class Servers:
             self.folder.chmod(0o711)
             for path in (home, home / "password"):
                 os.chown(path, user.pw_uid, user.pw_gid)
-        create = [programs / "initdb", "-D", "data", "-U", "drill", "--pwfile=password", "--auth=scram-sha-256"]
+        create = [str(programs / "initdb"), "-D", "data", "-U", "drill", "--pwfile=password", "--auth=scram-sha-256"]
         create += ["--encoding=UTF8", "--locale=C", "--no-sync"]
         if (done := subprocess.run(create, capture_output=True, text=True, timeout=START_WITHIN, **options)).returncode:
             raise CannotStart(done.stderr)
