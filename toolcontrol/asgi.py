@@ -16,9 +16,10 @@ pages: Any = get_asgi_application()
 from django.conf import settings  # noqa: E402
 
 from approvals.api.handler import serve_api  # noqa: E402
-from approvals.api.http import Receive, Scope, Send, respond  # noqa: E402
+from approvals.api.http import HttpError, Receive, Request, Scope, Send, respond_with_problem  # noqa: E402
 from approvals.calls.desk import Desk  # noqa: E402
 from approvals.gateway.door import Gateway  # noqa: E402
+from approvals.operations import probes  # noqa: E402
 from toolcontrol.celery import start_embedded  # noqa: E402
 
 
@@ -36,10 +37,10 @@ class Application:
             await serve_api(self.desk, scope, receive, send)
         elif scope["path"] in ("/mcp", "/mcp/"):
             await self.gateway(scope, receive, send)
-        elif scope["path"] == "/healthz":
-            await respond(send, 200, b'{"status":"ok"}')
+        elif scope["path"] in probes.PATHS:
+            await probes.serve_probe(self.desk, scope, receive, send)
         else:
-            await pages(scope, receive, send)
+            await _serve_page(scope, receive, send)
 
     async def _run(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -58,6 +59,23 @@ class Application:
         await self.gateway.close()
         await self.desk.close()
         await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _serve_page(scope: Scope, receive: Receive, send: Send) -> None:
+    """Django spools a whole body to disk before it looks at its size, or at who sent it."""
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    size, declared = 0, int(Request(scope, receive).header(b"content-length") or 0)
+
+    async def bounded() -> Any:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if max(size, declared) <= limit:
+            return message
+        await respond_with_problem(send, HttpError(413, f"The body is larger than {limit // 2**20} MiB."))
+        return {"type": "http.disconnect"}
+
+    await pages(scope, bounded, send)
 
 
 def _on_stop_signal(callback: Callable[[], None]) -> None:

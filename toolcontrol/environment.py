@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from psycopg import IsolationLevel
 
 
 def text(name: str, default: str = "") -> str:
@@ -74,7 +75,14 @@ def database(data_folder: Path) -> dict[str, Any]:
         # Bounded waits, so that an outage becomes a 503 and not a pile of stuck threads.
         for name, limit in {"connect_timeout": 5, "tcp_user_timeout": 15000, "options": "-c lock_timeout=20s"}.items():
             options.setdefault(name, limit)
-        options["pool"] = {"min_size": 1, "max_size": number("DATABASE_POOL", 10), "timeout": 10}
+        options["pool"] = {
+            "min_size": 1,
+            "max_size": number("DATABASE_POOL", 10),
+            "timeout": 10,
+            "reconnect_timeout": 5,
+        }
+        # Whatever the server's default: a statement must see all that the lock before it waited for.
+        options["isolation_level"] = IsolationLevel.READ_COMMITTED
         return config | {"CONN_HEALTH_CHECKS": True}
     # FULL makes a commit survive a power cut, which "recorded first" needs.
     options |= {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA synchronous=FULL"}

@@ -25,7 +25,12 @@ if not _base.hostname or _base.path or _base.query or _base.fragment:
     raise ImproperlyConfigured("TOOLCONTROL_BASE_URL must be a scheme and a host, such as https://tools.example.com.")
 ALLOWED_HOSTS = [f"[{_base.hostname}]" if ":" in _base.hostname else _base.hostname, "127.0.0.1", "localhost", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _base.scheme == "https"
+if _base.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 86400
+# Redirecting plain HTTP is the proxy's job, and HSTS for subdomains and preloading are the domain owner's choice.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
 # Cookies ignore ports, so Django's default names would clash with any other project on this host.
 SESSION_COOKIE_NAME = "toolcontrol_session"
 # no-referrer would make browsers post `Origin: null`, which fails the CSRF check.
@@ -102,7 +107,8 @@ SERVESTATIC_USE_FINDERS = True
 DATABASES = {"default": env.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "approvals.Person"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
+# Room for a 16 MiB file that a preview page carries back as text.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 1024 * 1024
 
 # Sign-in throttling counts here, so every process and node must share it. A migration makes the table.
 CACHES = {
@@ -168,11 +174,12 @@ BROKER_QUEUE = env.text("BROKER_QUEUE", "toolcontrol")
 RETENTION_DAYS = env.number("RETENTION_DAYS", 0)
 ALLOW_PRIVATE_WEBHOOKS = env.flag("ALLOW_PRIVATE_WEBHOOKS")
 
+METRICS_TOKEN = env.text("METRICS_TOKEN")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"safe": {"()": "toolcontrol.logs.SafeFormatter", "format": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "safe"}},
+    "formatters": {"text": {"()": "toolcontrol.logs.TextFormatter"}, "json": {"()": "toolcontrol.logs.JsonFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": env.choice("LOG_FORMAT", "text", "json")}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "approvals": {"level": "INFO"},

@@ -59,7 +59,7 @@ TITLES = {
     "person.joined": _("%(name)s joined"),
     "person.deactivated": _("Deactivated %(name)s"),
     "person.reactivated": _("Reactivated %(name)s"),
-    "person.recovered": _("Recovered admin access for %(name)s"),
+    "person.recovered": _("Recovered access for %(name)s"),
     "person.password_set": _("Set the password of %(name)s"),
     "person.recovery_codes_replaced": _("Replaced the recovery codes of %(name)s"),
     "advice.applied": _("Applied advice to %(name)s"),

@@ -8,15 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from approvals.engine.tools import Tool
 from approvals.formats.codec import Json
-from approvals.formats.schemas import Node
 from approvals.views.access import Visit, staff
+from approvals.views.agents.examples import curl, example_call
 from approvals.views.agents.holders import Holder
-from approvals.views.agents.seen import Seen
 
 Steps = list[tuple[str, str]]
-_EXAMPLES: dict[str, Json] = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
 
 
 @staff
@@ -31,32 +28,12 @@ def connect(request: Visit, name: str) -> HttpResponse:
 
 
 def first_call(holder: Holder, key: str = "$TOOLCONTROL_KEY") -> str:
-    """A curl line that asks about a harmless tool of the agent's own."""
-    tool = _example_tool(holder)
-    body = {"tool": tool.listed_name, "arguments": _example(tool.schema.root)} if tool else {"tool": "source__tool"}
-    return (
-        f"curl {settings.BASE_URL}/api/v1/decisions \\\n"
-        f'  -H "Authorization: Bearer {key}" \\\n'
-        f"  -d {shlex.quote(json.dumps(body, default=float))}"
-    )
-
-
-def _example_tool(holder: Holder) -> Tool | None:
-    return min(Seen(holder).tools[:50], key=lambda tool: tool.actions.flat != ("read",), default=None)
-
-
-def _example(node: Node, depth: int = 3) -> Json:
-    if node.enum:
-        return node.enum[0]
-    if node.default is not None:
-        return node.default
-    if node.properties and depth:
-        return {key: _example(child, depth - 1) for key, child in node.properties.items() if key in node.required}
-    return next((value for kind, value in _EXAMPLES.items() if kind in node.types), "example")
+    example = example_call(holder.policy, holder.agent)
+    return example.curl(key) if example else curl({"tool": "source__tool", "arguments": {}}, key)
 
 
 def _ways(holder: Holder) -> dict[str, tuple[str, Steps]]:
-    url, source = settings.BASE_URL, tool.source if (tool := _example_tool(holder)) else "app"
+    url, source = settings.BASE_URL, min(holder.agent.sources, default="app")
     export = (
         _("Give the runtime this server's address and one of this agent's keys."),
         (f"export TOOLCONTROL_URL={url} TOOLCONTROL_KEY=tc_…"),

@@ -27,7 +27,7 @@ from toolcontrol import environment
 
 @pytest.fixture(scope="module")
 def issuer(server):
-    folder = needs.setting("TEST_OIDC_PROVIDER", "a folder where tests/views/accounts/package.json is installed")
+    folder = needs.setting("TEST_NODE_TOOLS", "a folder where tests/node/package.json has been installed")
     port, script = free_port(), Path(__file__).with_name("provider.mjs")
     process = subprocess.Popen(["node", script, Path(folder).resolve(), str(port), f"{server}/account/sso/callback/"])
     url = f"http://127.0.0.1:{port}"

@@ -5,7 +5,7 @@ from approvals.catalogue import reviewing
 from approvals.engine.specs import AgentSpec, GroupSpec
 from approvals.models import Call
 from approvals.policy import editing, snapshot
-from approvals.views.overview.checklist import example_call
+from approvals.views.agents.examples import example_call
 from tests.views.tools.pages import definition, offer, text
 
 READER = AgentSpec.model_validate({"permissions": [{"source": "notes", "read": "allow"}]})
@@ -57,6 +57,6 @@ def test_a_publishers_text_is_one_inert_word_of_the_command(admin):
     offer("notes", tool)
     reviewing.review_source("test", "notes")
     editing.save("test", agents={"reader": READER})
-    body = shlex.split(example("reader").curl("http://127.0.0.1:8000"))[-1]
+    body = shlex.split(example("reader").curl())[-1]
     assert body.isprintable()
     assert json.loads(body) == {"tool": "notes__get_note", "arguments": {"kind": value}}

@@ -1,0 +1,14 @@
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/toolcontrol && /opt/toolcontrol/bin/pip install --no-cache-dir .
+
+FROM python:3.11-slim
+RUN useradd --system --uid 10001 --create-home --home-dir /var/lib/toolcontrol toolcontrol
+COPY --from=build /opt/toolcontrol /opt/toolcontrol
+ENV PATH=/opt/toolcontrol/bin:$PATH TOOLCONTROL_DATA_DIR=/var/lib/toolcontrol PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /var/lib/toolcontrol
+VOLUME /var/lib/toolcontrol
+EXPOSE 8000
+CMD ["toolcontrol", "serve", "--host", "0.0.0.0"]
