@@ -47,11 +47,11 @@ def main() -> None:
         with path.open("wb") as file:
             pofile.write_po(file, catalogue, width=0, no_location=True, ignore_obsolete=True)
         path.with_suffix(".mo").write_bytes(compiled(read(path)))
-        missing = [message for message in catalogue if message.id and not all(_forms(message.string))]
+        missing = [message for message in catalogue if message.id and not all(forms(message.string))]
         print(f"{path.relative_to(ROOT)}: {len(catalogue)} messages, {len(missing)} to translate")
 
 
-def _forms(text: str | tuple[str, ...]) -> tuple[str, ...]:
+def forms(text: str | tuple[str, ...]) -> tuple[str, ...]:
     return (text,) if isinstance(text, str) else tuple(text)
 
 
