@@ -208,6 +208,7 @@ class Migration(migrations.Migration):
             name="Ask",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("told", models.BooleanField(default=True)),
                 ("created_at", models.DateTimeField(default=approvals.clock.now)),
                 (
                     "person",
