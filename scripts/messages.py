@@ -1,6 +1,7 @@
 """Brings the translation catalogues in line with the source, and compiles them. It needs no system gettext."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 from babel.messages import Catalog, extract, mofile, pofile
@@ -46,13 +47,14 @@ def main() -> None:
         catalogue.update(used(), no_fuzzy_matching=True, update_creation_date=False)
         with path.open("wb") as file:
             pofile.write_po(file, catalogue, width=0, no_location=True, ignore_obsolete=True)
-        path.with_suffix(".mo").write_bytes(compiled(read(path)))
+        catalogue = read(path)
+        path.with_suffix(".mo").write_bytes(compiled(catalogue))
         missing = [message for message in catalogue if message.id and not all(forms(message.string))]
         print(f"{path.relative_to(ROOT)}: {len(catalogue)} messages, {len(missing)} to translate")
 
 
-def forms(text: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (text,) if isinstance(text, str) else tuple(text)
+def forms(text: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (text,) if isinstance(text, str) else tuple(text or [""])
 
 
 if __name__ == "__main__":

@@ -9,9 +9,10 @@ from itertools import repeat
 import pytest
 
 from approvals.api.http import MAX_BODY
-from approvals.catalogue.importing import MAX_FILE_BYTES, MAX_TOOLS
+from approvals.catalogue.importing import MAX_FILE_BYTES
 from approvals.engine.values.sql import MAX_SQL
 from approvals.formats import codec
+from approvals.formats.definitions import MAX_TOOLS
 from tests import needs
 from tests.calls.steps import PERMITTED, said
 from tests.company import POLICY_FILE, Runtime

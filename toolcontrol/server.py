@@ -13,6 +13,7 @@ def run(listener: socket.socket, workers: int) -> None:
     config = uvicorn.Config(
         "toolcontrol.asgi:application",
         workers=workers,
+        http="approvals.api.protocol:BoundedProtocol",
         lifespan="on",
         ws="none",
         log_config=None,

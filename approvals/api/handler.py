@@ -1,5 +1,6 @@
 """Sends each request under /api/ to its route, and turns every failure into problem details."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable
@@ -12,10 +13,13 @@ from approvals.api.openapi import openapi
 from approvals.calls.cases import UnknownCall, UnknownKey
 from approvals.calls.deciding import CallerGone
 from approvals.calls.desk import Desk
+from approvals.calls.turns import Flooding
 from approvals.errors import Conflict
 from approvals.formats import codec
 
 logger = logging.getLogger(__name__)
+
+REFUSAL_DELAY = 0.5
 
 _ROUTES: list[tuple[re.Pattern[str], str, Callable[..., Awaitable[codec.JsonObject]]]] = [
     (re.compile(r"/api/v1/decisions/?"), "POST", routes.decide),
@@ -31,6 +35,9 @@ async def serve_api(desk: Desk, scope: Scope, receive: Receive, send: Send) -> N
     try:
         body = codec.encode(await _dispatch(desk, request))
     except Exception as error:
+        if isinstance(error, Flooding):
+            # A client that ignores Retry-After would otherwise spend the event loop on its own refusals.
+            await asyncio.sleep(REFUSAL_DELAY)
         await respond_with_problem(send, as_http_error(error))
     else:
         await respond(send, 200, body)
@@ -48,6 +55,8 @@ def as_http_error(error: Exception) -> HttpError:
             return HttpError(404, str(error))
         case Conflict():
             return HttpError(409, str(error))
+        case Flooding():
+            return HttpError(429, str(error), ((b"retry-after", b"1"),))
         case CallerGone():
             return HttpError(408, "The connection was closed before there was an answer.")
         case OperationalError():

@@ -16,6 +16,7 @@ _ERRORS = {
     404: "This agent has no such call.",
     409: "The request contradicts what is recorded for this call.",
     413: "The body is larger than 4 MiB.",
+    429: "This agent has too many requests under way. Retry after the time given.",
     503: "Nothing could be recorded, so nothing is allowed.",
 }
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "format": "uuid"}}
@@ -58,7 +59,7 @@ def _operation(
     body: type[BaseModel] | None = None,
 ) -> JsonObject:
     responses = {"200": {"description": "The answer.", "content": _content(answer)}}
-    for status in sorted([*errors, 401, 503]):
+    for status in sorted([*errors, 401, 429, 503]):
         content = _content(shapes.Problem, "application/problem+json")
         responses[str(status)] = {"description": _ERRORS[status], "content": content}
     operation = {"operationId": name, "summary": summary, "parameters": parameters or [], "responses": responses}

@@ -10,7 +10,7 @@ from approvals.api.shapes import MAX_WAIT, DecisionRequest, Incoming, OutcomeRep
 from approvals.calls import outcomes
 from approvals.calls.cases import Answer, Question, identify
 from approvals.calls.desk import Desk
-from approvals.calls.threads import HEAVY, WORKERS, in_thread
+from approvals.calls.threads import HEAVY, WORKERS
 from approvals.engine import sight
 from approvals.engine.decide import ToolCall
 from approvals.errors import Invalid
@@ -29,7 +29,7 @@ MOST_FIELDS = 100
 async def decide(desk: Desk, request: Request, key: str) -> JsonObject:
     body = await request.body()
     if heavy := len(body) > LIGHT_BODY:
-        question, provider_call, wait = await in_thread(_read_question, body, key, on=HEAVY)
+        question, provider_call, wait = await desk.in_turn(key, _read_question, body, key, on=HEAVY)
     else:
         question, provider_call, wait = _read_question(body, key)
     return _render(await desk.decide(question, wait, request.departure, heavy=heavy), provider_call)
@@ -41,7 +41,7 @@ async def list_tools(desk: Desk, request: Request, key: str) -> JsonObject:
         raise HttpError(400, f"format must be one of {', '.join(FORMATS)}.")
     current = await desk.current()
     _, agent = identify(current, key)
-    return {"tools": await in_thread(lambda: render_tools(format, sight.listing(current.policy, agent)))}
+    return {"tools": await desk.in_turn(key, lambda: render_tools(format, sight.listing(current.policy, agent)))}
 
 
 async def observe(desk: Desk, request: Request, key: str, call_id: str) -> JsonObject:
@@ -58,11 +58,11 @@ async def report(desk: Desk, request: Request, key: str, call_id: str) -> JsonOb
         reported = _parse(body, OutcomeReport)
         return outcomes.report(key, call_id, reported.status, reported.result)
 
-    return await in_thread(read_and_report, on=HEAVY if len(body) > LIGHT_BODY else WORKERS)
+    return await desk.in_turn(key, read_and_report, on=HEAVY if len(body) > LIGHT_BODY else WORKERS)
 
 
 async def cancel(desk: Desk, request: Request, key: str, call_id: str) -> JsonObject:
-    return await in_thread(outcomes.cancel, key, call_id)
+    return await desk.in_turn(key, outcomes.cancel, key, call_id)
 
 
 def _parse(body: bytes, shape: type[Shape]) -> Shape:

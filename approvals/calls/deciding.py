@@ -88,6 +88,8 @@ def _open_again(case: Case, history: History, call: Call, gone: Callable[[], boo
         if void:
             hold.notes, hold.actions = verdict.notes, joined(verdict.actions)
             holding.ask_again(hold, policy)
+            if not call.is_open:
+                return _closed(call)
         return Answer.about(call, "pending", verdict.reason, verdict.notes, expires_at=hold.expires_at)
     if gone():
         raise CallerGone

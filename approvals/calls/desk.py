@@ -3,17 +3,20 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db import DatabaseError
 
 from approvals import clock
-from approvals.calls import outcomes, threads
+from approvals.calls import metrics, outcomes, threads
 from approvals.calls.batches import Batches
 from approvals.calls.cases import Answer, Case, Question, UnknownKey, binds, identify
 from approvals.calls.deciding import CallerGone, decide_now
+from approvals.calls.turns import Turns
 from approvals.calls.waiters import Waiters
 from approvals.engine.policy import Agent
 from approvals.formats import codec
@@ -22,7 +25,8 @@ from approvals.models import Key
 from approvals.policy import snapshot
 from approvals.policy.snapshot import Snapshot
 
-# Gives a future that completes when the caller disconnects. It is asked for only if the call has to wait.
+Result = TypeVar("Result")
+# Gives the one future that completes when the caller disconnects. It is asked for only if the call has to wait.
 Departure = Callable[[], "asyncio.Future[None]"]
 
 KEY_USE_INTERVAL = 60
@@ -36,6 +40,8 @@ class Desk:
     def __init__(self) -> None:
         self.waiters = Waiters()
         self._batches = Batches()
+        self._turns = Turns()
+        self._count = metrics.count if settings.METRICS_TOKEN else None
         self._key_used_at: dict[int, float] = {}
         self._background: set[asyncio.Task[None]] = set()
 
@@ -63,25 +69,59 @@ class Desk:
             task.add_done_callback(self._background.discard)
         return agent
 
-    async def decide(self, question: Question, wait: float, departure: Departure, *, heavy: bool = False) -> Answer:
-        """`heavy` keeps a large question out of the way of others. Raises UnknownKey, Conflict and CallerGone."""
-        deadline = time.monotonic() + wait
-        if not heavy and (answer := await self._decide_plainly(question)):
-            return answer
-        gone, before, lane = departure(), snapshot.cached(), threads.HEAVY if heavy else threads.WORKERS
-        answer = await threads.in_thread(decide_now, question, None, gone.done, on=lane)
-        while answer.decision == "pending" and (seconds := self._patience(deadline, answer.expires_at)):
-            await self.waiters.wait(answer.id, seconds, _change_detector(question, before), gone)
-            if gone.done():
+    async def decide(
+        self,
+        question: Question,
+        wait: float,
+        departure: Departure,
+        *,
+        heavy: bool = False,
+        can_run: Callable[[], bool] = lambda: True,
+    ) -> Answer:
+        """Raises UnknownKey, Conflict, Flooding and CallerGone.
+
+        `heavy` keeps a large question out of the way of others. `can_run` is asked on a thread, just before an approval
+        is used; if it says no, the approval is left and CallerGone raised.
+        """
+        started, agent, before = time.monotonic(), _agent_of(question.key_digest), snapshot.cached()
+
+        async def in_full(resumes: str | None) -> Answer:
+            gone, lane = departure(), threads.HEAVY if heavy else threads.WORKERS
+            async with self._turns.threads(agent):
+                return await threads.in_thread(
+                    decide_now, question, resumes, lambda: gone.done() or not can_run(), on=lane
+                )
+
+        self._turns.enter(agent)
+        try:
+            answer = (None if heavy else await self._decide_plainly(question, agent)) or await in_full(None)
+        finally:
+            self._turns.leave(agent)
+        if self._count:
+            self._count(answer.decision, answer.reason, time.monotonic() - started)
+        while answer.decision == "pending" and (seconds := self._patience(started + wait, answer.expires_at)):
+            await self.waiters.wait(answer.id, seconds, _change_detector(question, before), departure())
+            if departure().done():
                 raise CallerGone
             before = snapshot.cached()
-            answer = await threads.in_thread(decide_now, question, answer.id, gone.done, on=lane)
+            answer = await in_full(answer.id)
         return answer
+
+    async def in_turn(
+        self, key_digest: str, function: Callable[..., Result], *arguments: Any, on: Executor = threads.WORKERS
+    ) -> Result:
+        """Other work for an agent, on a thread. Raises Flooding."""
+        self._turns.enter(agent := _agent_of(key_digest))
+        try:
+            async with self._turns.threads(agent):
+                return await threads.in_thread(function, *arguments, on=on)
+        finally:
+            self._turns.leave(agent)
 
     async def observe(self, key_digest: str, call_id: str, wait: float, departure: Departure) -> JsonObject:
         deadline = time.monotonic() + wait
         while True:
-            seen = await threads.in_thread(outcomes.observe, key_digest, call_id)
+            seen = await self.in_turn(key_digest, outcomes.observe, key_digest, call_id)
             if seen["status"] != "pending" or not (seconds := self._patience(deadline, seen["expires_at"])):
                 return seen
             gone = departure()
@@ -95,14 +135,17 @@ class Desk:
             return 0
         return max(0.01, min(left, (expires_at - clock.now()).total_seconds()))
 
-    async def _decide_plainly(self, question: Question) -> Answer | None:
+    async def _decide_plainly(self, question: Question, agent: str) -> Answer | None:
         """Answer through a shared commit, or return None if the call needs a transaction of its own."""
         current = snapshot.cached()
         for _ in range(3):
             if not _is_quick(current, question):
                 return None
-            small = len(codec.encode((question.call.arguments, question.call.context))) <= JUDGED_ON_THE_LOOP
-            case = Case(current, question) if small else await threads.in_thread(Case, current, question)
+            if len(codec.encode((question.call.arguments, question.call.context))) <= JUDGED_ON_THE_LOOP:
+                case = Case(current, question)
+            else:
+                async with self._turns.threads(agent):
+                    case = await threads.in_thread(Case, current, question)
             if (row := _plain_row(case)) is None:
                 return None
             revision, written = await self._batches.submit(row)
@@ -117,6 +160,11 @@ class Desk:
         if (current := snapshot.cached()).revision == revision:
             return current
         return await threads.in_thread(_load_unless_done, revision, on=threads.EXPRESS)
+
+
+def _agent_of(key_digest: str) -> str:
+    credential = snapshot.cached().credentials.get(key_digest)
+    return credential.agent if credential else ""
 
 
 def _load_unless_done(revision: int | None) -> Snapshot:

@@ -78,7 +78,9 @@ class History:
             return None
         tool = case.verdict.tool
         if alias and not resumes and alias.digest.hex != case.alias[1]:
-            same_arguments = codec.canonical(call.arguments) == codec.canonical(case.arguments)
+            # Compared as sent too, since an argument may have been made secret after it was stored.
+            forms = codec.canonical(case.arguments), codec.canonical(case.question.call.arguments)
+            same_arguments = codec.canonical(call.arguments) in forms
             if not (tool and tool.id == call.tool_id and same_arguments):
                 raise Conflict("This call_id was already used with another tool or other arguments.")
         if call.is_open and tool:

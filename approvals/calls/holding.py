@@ -7,6 +7,7 @@ from approvals import changes, clock
 from approvals.calls import waking
 from approvals.calls.cases import DUPLICATE_WINDOW, REJECTION_STANDS
 from approvals.calls.standing import Standing
+from approvals.engine import secrets
 from approvals.engine.fields import duration
 from approvals.engine.policy import Policy
 from approvals.errors import Conflict
@@ -25,6 +26,11 @@ def hold_call(call: Call, policy: Policy) -> Hold:
 
 def ask_again(hold: Hold, policy: Policy) -> None:
     """Start over under the same id: votes and edits were given on terms that no longer hold."""
+    stored = [hold.call.arguments, hold.call.context]
+    if secrets.hide_unmarked(stored, Standing(hold, policy).tool.secret_arguments) != stored:
+        # Asking again would mail what has since been made secret.
+        close(hold, changes.SYSTEM, "cancelled", cause="argument made secret")
+        return
     move(hold.call, changes.SYSTEM, "pending", "call.asked_again", {"edited_arguments": None})
     hold.version += 1
     hold.escalations, hold.reminded, hold.comment = 0, False, ""
@@ -34,8 +40,11 @@ def ask_again(hold: Hold, policy: Policy) -> None:
 
 def route(standing: Standing, kind: str = Delivery.Kind.ASK) -> list[str]:
     """Tell those who may decide and have not been told. Returns their addresses."""
-    people = list(Person.objects.filter(email__in=standing.people).exclude(asks__hold=standing.hold))
-    outbox.enqueue(kind, Ask.objects.bulk_create([Ask(hold=standing.hold, person=person) for person in people]))
+    told = standing.hold.asks.filter(told=True).values("person")
+    people = list(Person.objects.filter(email__in=standing.people).exclude(pk__in=told))
+    asks = [Ask(hold=standing.hold, person=person) for person in people]
+    Ask.objects.bulk_create(asks, update_conflicts=True, unique_fields=["hold", "person"], update_fields=["told"])
+    outbox.enqueue(kind, asks)
     if kind == Delivery.Kind.ESCALATION:
         announcing.escalated(standing.hold, standing.panels[-1].name)
     return sorted(person.email for person in people)
@@ -106,7 +115,7 @@ def _ask(hold: Hold, policy: Policy, *, first: bool) -> None:
     hold.check_at = next_check(standing)
     hold.save(force_insert=first)
     if not first:
-        outbox.enqueue(Delivery.Kind.ASK, hold.asks.filter(person__email__in=standing.people))
+        hold.asks.update(told=False)
     route(standing)
     detail = {"group": hold.group, "people": sorted(standing.people), "expires_at": hold.expires_at.isoformat()}
     changes.record(changes.SYSTEM, "call.held", call=hold.call, **detail)
@@ -114,8 +123,9 @@ def _ask(hold: Hold, policy: Policy, *, first: bool) -> None:
 
 
 def _close(hold: Hold, actor: str, status: str, columns: dict[str, Any], **detail: Json) -> None:
-    hold.check_at = None
+    hold.check_at, approved = None, hold.call.status == "approved"
     hold.save()
     move(hold.call, actor, status, f"call.{status}", columns, **detail)
-    if status != "allowed":
+    # Using an approval is no news.
+    if not (approved and status == "allowed"):
         announcing.settled(hold, actor)

@@ -9,10 +9,9 @@ from approvals import changes, clock
 from approvals.calls import grants, holding
 from approvals.calls.cases import joined
 from approvals.calls.locks import locked_hold
+from approvals.calls.rechecking import recheck
 from approvals.calls.standing import Standing
-from approvals.calls.usage import usage
 from approvals.engine import secrets
-from approvals.engine.decide import Facts, ToolCall, decide
 from approvals.engine.fields import duration
 from approvals.engine.notes import Note
 from approvals.errors import Refused
@@ -111,21 +110,15 @@ def _count(standing: Standing, person: Person, ballot: Ballot) -> None:
 
 
 def _edit(standing: Standing, person: Person, arguments: JsonObject) -> None:
-    hold, call, agent, tool = standing.hold, standing.hold.call, standing.agent, standing.tool
-    if not call.accept_edits or agent is None:
+    hold, call, tool = standing.hold, standing.hold.call, standing.tool
+    edit = recheck(standing, arguments) if call.accept_edits else None
+    if edit is None:
         raise VoteRefused("edit", _("This agent does not accept edits to this call."))
     hidden = secrets.markers_in(call.arguments)
     if secrets.markers_in(secrets.hide_unmarked(arguments, tool.secret_arguments)) != hidden:
         raise VoteRefused("edit", _("Hidden values cannot be edited, added or moved."))
-    facts = Facts(approved=True, used=usage(standing.policy, agent, agent.access(tool.source, tool.name).limits))
-    edit, original = (
-        decide(standing.policy, agent, ToolCall(tool.name, each, tool.source, call.context, call.on_behalf_of), facts)
-        for each in (arguments, call.arguments)
-    )
-    # A marker can fail a test that its secret passes. The claim checks everything again with the real values.
-    faults = tuple(note for note in edit.notes if not hidden or note not in original.notes)
-    if edit.decision == "deny" and faults:
-        raise VoteRefused("edit", _("Policy does not permit these arguments."), faults)
+    if edit.decision == "deny" and edit.notes:
+        raise VoteRefused("edit", _("Policy does not permit these arguments."), edit.notes)
     voters = [vote.person_id for vote in standing.votes() if vote.person != person]
     outbox.enqueue(Delivery.Kind.ASK, hold.asks.filter(person__in=voters))
     changes.record(person.email, "call.edited", call=call, before=call.final_arguments, after=arguments)

@@ -15,7 +15,6 @@ from approvals.formats.definitions import BadDefinitions, Definition, read_defin
 from approvals.models import Source, Tool
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
-MAX_TOOLS = 10_000
 
 
 @dataclass
@@ -56,12 +55,9 @@ def read_file(data: bytes) -> list[Definition]:
 
 def read_document(document: codec.Json) -> list[Definition]:
     try:
-        definitions = read_definitions(document)
+        return read_definitions(document)
     except BadDefinitions as error:
         raise Refused(str(error)) from None
-    if len(definitions) > MAX_TOOLS:
-        raise Refused(f"more than {MAX_TOOLS} tools")
-    return definitions
 
 
 def prepare(source: str, definitions: Iterable[Definition]) -> list[Incoming]:

@@ -17,6 +17,8 @@ Failure = tuple[str, str]
 # Takes the value, the call's context, and whether the call only reads.
 Check = Callable[[Json, JsonObject, bool], Failure | None]
 
+# Unicode normalisation takes quadratic time on a run of combining marks.
+LONGEST_FOLDED = 4096
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -81,6 +83,8 @@ def _none_of(items: list[Json], base: str | None) -> Check:
     def check(value: Json, context: JsonObject, reads: bool) -> Failure | None:
         if isinstance(value, dict) or isinstance(value, bool) not in kinds or "\0" in str(value):
             return "wrong_type", ""
+        if isinstance(value, str) and len(value) > LONGEST_FOLDED and not value.isascii():
+            return "too_much", ""
         return ("excluded", "") if _folded(value) in refused else None
 
     return check

@@ -42,6 +42,8 @@ class Facts:
     used: Mapping[Limit, Decimal] | None = field(default_factory=dict)
     # The agent's other calls that wait for a person.
     waiting: int = 0
+    # Schema errors to pass over, when markers stand in for secret arguments. Never set for a real decision.
+    excused: frozenset[str] = frozenset()
 
 
 NO_HISTORY = Facts()
@@ -99,7 +101,7 @@ def _judge(
         unlisted = [Note("unlisted", {"argument": picker})] if picker and actions == ALL else []
         return "deny", "not_permitted", (*unlisted, *refused)
     problems = [call.problem] if call.problem else tool.schema.errors(call.arguments, mask=bool(tool.secret_arguments))
-    if problems:
+    if problems and (problems := [text for text in problems if text not in facts.excused]):
         return "deny", "invalid_arguments", tuple(Note("invalid", {"problem": _stop(text)}) for text in problems)
 
     rules: dict[str, list[Note]] = {"ask": [], "deny": []}

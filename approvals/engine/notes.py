@@ -38,6 +38,7 @@ SENTENCES = {
     "missing": gettext_noop("%(argument)s is missing, and a rule needs it."),
     "case_twin": gettext_noop("%(argument)s is also given in another letter case."),
     "wrong_type": gettext_noop("%(argument)s is not of a type that the rule can judge."),
+    "too_much": gettext_noop("%(argument)s is too large for a rule to judge."),
     "not_number": gettext_noop("%(argument)s is %(value)s, which is not a plain number."),
     "not_text": gettext_noop("%(argument)s is %(value)s, which is not text."),
     "below": gettext_noop("%(argument)s is %(value)s, below the minimum of %(bound)s."),

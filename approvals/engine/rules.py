@@ -14,6 +14,7 @@ from approvals.formats.text import quote, visible
 
 # Wide enough for any sum of numbers that the codec reads; the default context rounds at 28 digits.
 EXACT = Context(prec=4 * MAX_DIGITS)
+MAX_VALUES = 10_000
 
 
 class Condition:
@@ -49,6 +50,8 @@ class Rule(Condition):
             return self._note("undeclared", ", ".join(self._names))
         if found.fault:
             return self._note(*found.fault)
+        if len(found.values) > MAX_VALUES:
+            return self._note("too_much", found.values[-1][0])
         reads = actions == READ_ONLY
         for name, value in found.values:
             for check in self._checks:

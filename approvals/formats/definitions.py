@@ -13,6 +13,7 @@ from approvals.formats.schemas import ArgumentSchema
 from approvals.formats.subschemas import strings, walk
 
 MAX_NAME = 200
+MAX_TOOLS = 10_000
 HINT_DEFAULTS = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": False, "openWorldHint": True}
 
 # The SDKs dump their models in snake case unless asked for the wire names.
@@ -77,6 +78,8 @@ class Definition:
 def read_definitions(document: Json) -> list[Definition]:
     found: dict[str, tuple[str, Definition]] = {}
     for place, raw in _tools_in(document, ""):
+        if len(found) > MAX_TOOLS:
+            break
         try:
             definition = read_definition(raw)
         except BadDefinitions as error:
@@ -84,6 +87,8 @@ def read_definitions(document: Json) -> list[Definition]:
         first_place, first = found.setdefault(definition.name, (place, definition))
         if first is not definition and first.meaning != definition.meaning:
             raise BadDefinitions(f"{place}: {text.quote(first.name)} is already defined differently at {first_place}")
+    if len(found) > MAX_TOOLS:
+        raise BadDefinitions(f"more than {MAX_TOOLS} tools")
     return [definition for _, definition in found.values()]
 
 

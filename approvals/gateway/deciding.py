@@ -1,10 +1,7 @@
 """Puts a gateway call to the desk, in such a way that no approval is used on a call that cannot be forwarded."""
 
-import asyncio
 import secrets
-import threading
 import time
-from collections.abc import Callable
 
 from approvals.calls.cases import Answer, Question, identify
 from approvals.calls.deciding import CallerGone
@@ -20,22 +17,6 @@ from approvals.gateway.numbers import rounding_problem
 from approvals.policy import snapshot
 from approvals.upstreams.failures import NotRun
 from approvals.upstreams.spec import UpstreamSpec
-
-
-class _Departure(asyncio.Future[None]):
-    """The desk asks `done` on a thread, under the policy lock, just before it uses an approval.
-
-    Besides a caller that has gone, that is the moment to stop for a call that has nowhere to go.
-    """
-
-    def __init__(self, caller: Caller, can_run: Callable[[], bool]) -> None:
-        super().__init__()
-        self._can_run, self._home = can_run, threading.current_thread()
-        self._gone = caller.request.departure()
-        self._gone.add_done_callback(lambda _: self.set_result(None))
-
-    def done(self) -> bool:
-        return self._gone.done() or (threading.current_thread() is not self._home and not self._can_run())
 
 
 async def decide(desk: Desk, forwarder: Forwarder, caller: Caller, name: str, arguments: JsonObject) -> Answer:
@@ -62,7 +43,7 @@ async def decide(desk: Desk, forwarder: Forwarder, caller: Caller, name: str, ar
     for _ in range(4):
         try:
             wait = deadline - time.monotonic()
-            return await desk.decide(question, wait, lambda: _Departure(caller, can_run), heavy=caller.heavy)
+            return await desk.decide(question, wait, caller.request.departure, heavy=caller.heavy, can_run=can_run)
         except CallerGone:
             if caller.request.departure().done() or await in_thread(caller.has_cancelled):
                 raise

@@ -15,6 +15,7 @@ from approvals.calls.cases import UnknownKey, identify
 from approvals.calls.deciding import CallerGone
 from approvals.calls.desk import Desk
 from approvals.calls.threads import in_thread
+from approvals.calls.turns import Flooding
 from approvals.engine import sight
 from approvals.engine.policy import Agent
 from approvals.formats.codec import JsonObject
@@ -107,6 +108,8 @@ class McpServer:
                 result = await call_tool(self._desk, self._forwarder, caller, name, arguments)
         except UnknownKey as error:
             caller.turned_away, result = True, results.error(str(error))
+        except Flooding as error:
+            result = results.error(f"Not run. {error}")
         except CallerGone:
             result = results.error("Not run, because the request was cancelled. Repeat it if it is still needed.")
         except Exception:

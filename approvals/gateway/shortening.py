@@ -12,13 +12,10 @@ from approvals.gateway import kept
 def overlong_text(result: JsonObject, limit: int) -> str | None:
     """All the result's text, if that is too long. Clients show the model either its content or its structure."""
     text = "\n".join(words for block in result["content"] if (words := _text_of(block)) is not None)
-    if len(text) > limit:
-        return text
-    if "structuredContent" not in result or len(structure := codec.dumps(result["structuredContent"])) <= limit:
-        return None
-    # Escapes and keys alone can take a copy of the text past the limit.
-    if text and len(structure) <= len(codec.dumps(text)) + 100:
-        return None
+    structure = codec.dumps(result["structuredContent"]) if "structuredContent" in result else ""
+    # A structure is often a copy of the text, which escapes and keys alone can take past the limit.
+    if len(structure) <= limit or (text and len(structure) <= len(codec.dumps(text)) + 100):
+        return text if len(text) > limit else None
     return f"{text}\n{structure}" if text else structure
 
 
@@ -30,7 +27,9 @@ def shortened(result: JsonObject, text: str, limit: int, tool: Tool, kept_as: st
     else:
         notice += "The rest was not kept; ask the tool for less at a time."
     failed, structure = result["isError"], None
-    if tool.definition.output_schema and not failed:
+    if "structuredContent" in result and len(codec.dumps(result["structuredContent"])) <= limit:
+        structure = result["structuredContent"]
+    elif tool.definition.output_schema and not failed:
         structure = _fitted(result.get("structuredContent"), tool.definition.output_schema, limit, notice + "]")
         # Clients throw away a success that lacks the structure which its tool promised, and the notice with it.
         if structure is None:

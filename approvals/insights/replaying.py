@@ -93,7 +93,7 @@ class Replay:
     def _read_slice(self) -> None:
         agent, read = self._agents_left[0], 0
         calls = self._calls([agent], self._from)
-        if self._last_read:
+        if self._from and self._last_read:
             calls = calls.exclude(created_at=self._from, pk__lte=self._last_read)
         for row in calls.order_by("created_at", "pk").values_list(*_COLUMNS)[:SLICE].iterator(200):
             self._compare(agent, _Row._make(row))

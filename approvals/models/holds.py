@@ -63,6 +63,8 @@ class Ask(models.Model):
 
     hold = models.ForeignKey(Hold, models.CASCADE, related_name="asks")
     person = models.ForeignKey(Person, models.PROTECT, related_name="asks")
+    # False when they must be told anew, should they be among those who may decide.
+    told = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:

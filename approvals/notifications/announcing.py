@@ -18,7 +18,7 @@ def escalated(hold: Hold, group: str) -> None:
 
 
 def settled(hold: Hold, actor: str) -> None:
-    """As approved, rejected, denied, cancelled or expired."""
+    """As approved, allowed without a vote, rejected, denied, cancelled or expired."""
     _tell(_WEBHOOKS, Delivery.Kind.EXPIRED if hold.call.status == "expired" else Delivery.Kind.DECIDED, hold, actor)
 
 

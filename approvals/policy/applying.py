@@ -1,5 +1,6 @@
 """Makes the database say what policy files say, in one transaction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +23,21 @@ class Applied:
     after: Snapshot
 
 
-def apply(actor: str, files: list[PolicyFile], *, dry_run: bool = False, prune: bool = False) -> Applied:
+def apply(
+    actor: str,
+    files: list[PolicyFile],
+    *,
+    dry_run: bool = False,
+    prune: bool = False,
+    check: Callable[[], object] = bool,
+) -> Applied:
+    """`check` runs first under the policy lock, and may raise."""
     sources, groups, roles, agents = (_merged(files, key) for key in ("sources", "approvers", "roles", "agents"))
     carried = {name: importing.prepare(name, found) for file in files for name, found in file.definitions.items()}
     servers = {name: server for file in files for name, server in file.servers.items()}
 
     def change(listed: dict[str, upstreams.Listed]) -> list[Problem]:
+        check()
         warnings = []
         for name, spec in sources.items():
             if name in servers:

@@ -38,8 +38,10 @@ def save(
             references.check_group(("approvers", name), name, group)
         for name, role in roles.items():
             references.check_holder(("roles", name), role, policy.roles[name].spec if name in policy.roles else None)
+        shelved = Agent.objects.filter(archived=True, name__in=agents.keys() - policy.agents.keys())
+        archived = {row.name: AgentSpec.model_validate(row.spec) for row in shelved}
         for name, agent in agents.items():
-            before = policy.agents[name].spec if name in policy.agents else None
+            before = policy.agents[name].spec if name in policy.agents else archived.get(name)
             references.check_holder(("agents", name), agent, before)
         if references.problems:
             raise Invalid(references.problems)
@@ -72,6 +74,21 @@ def archive_agent(actor: str, name: str) -> None:
         agent.archived = True
         agent.save(update_fields=["archived"])
         changes.record(actor, "agent.archived", name, before=agent.spec, after=None)
+
+
+def restore_agent(actor: str, name: str) -> None:
+    """It comes back paused, since its old keys work again, and without the roles and groups deleted meanwhile."""
+    with changes.policy_change():
+        if (agent := Agent.objects.filter(name=name, archived=True).first()) is None:
+            raise Refused(f"There is no archived agent named {quote(name)}.")
+        policy, spec = snapshot.current().policy, agent.spec
+        spec["roles"] = [role for role in spec.get("roles", ()) if role in policy.roles]
+        for part in (spec, *spec.get("permissions", ())):
+            if part.get("approvers") not in policy.groups:
+                part.pop("approvers", None)
+        save(actor, agents={name: AgentSpec.model_validate(spec)})
+        Agent.objects.filter(pk=agent.pk).update(paused=True)
+        changes.record(actor, "agent.paused", name)
 
 
 def delete_role(actor: str, name: str) -> None:

@@ -204,6 +204,7 @@ def _move(person: Person, level: str) -> None:
 def _end_access(person: Person) -> None:
     person.sign_in_version += 1
     Link.objects.filter(ask__person=person).delete()
+    person.asks.filter(hold__check_at__isnull=False).update(told=False)
     Invitation.objects.filter(person=person).delete()
 
 

@@ -32,13 +32,13 @@ def set_effect(spec: Holder, source: str, tools: Collection[str], action: str, e
     return edit_tools(spec, source, [tool for tool in tools if stated.get(tool) != effect], edit)
 
 
-def set_approvers(spec: Holder, source: str, tool: str, group: str | None) -> Holder:
-    return edit_tools(spec, source, _sharing(spec, source, tool), lambda entry: _put(entry, "approvers", group))
+def set_approvers(spec: Holder, source: str, tools: Collection[str], group: str | None) -> Holder:
+    return edit_tools(spec, source, tools, lambda entry: _put(entry, "approvers", group))
 
 
-def add_condition(spec: Holder, source: str, tool: str, kind: str, condition: JsonObject) -> Holder:
-    """`kind` is rules or limits. It is added for this tool alone."""
-    return edit_tools(spec, source, [tool], lambda entry: entry.setdefault(kind, []).append(condition))
+def add_condition(spec: Holder, source: str, tools: Collection[str], kind: str, condition: JsonObject) -> Holder:
+    """`kind` is rules or limits."""
+    return edit_tools(spec, source, tools, lambda entry: entry.setdefault(kind, []).append(condition))
 
 
 def replace_condition(spec: Holder, source: str, tool: str, kind: str, index: int, new: JsonObject | None) -> Holder:
@@ -47,7 +47,7 @@ def replace_condition(spec: Holder, source: str, tool: str, kind: str, index: in
     def edit(entry: JsonObject) -> None:
         entry[kind][index : index + 1] = [] if new is None else [new]
 
-    return edit_tools(spec, source, _sharing(spec, source, tool), edit)
+    return edit_tools(spec, source, sharing(spec, source, tool), edit)
 
 
 def edit_tools(spec: Holder, source: str, tools: Collection[str], edit: Edit) -> Holder:
@@ -81,7 +81,8 @@ def _names(entry: PermissionSpec) -> list[str]:
     return entry.tool or [WHOLE_SOURCE]
 
 
-def _sharing(spec: RoleSpec, source: str, tool: str) -> list[str]:
+def sharing(spec: RoleSpec, source: str, tool: str) -> list[str]:
+    """The tools that have one entry with this one, itself included."""
     entry = entry_for(spec, source, tool)
     return _names(entry) if entry else [tool]
 

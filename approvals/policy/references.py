@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from approvals.engine import finding
 from approvals.engine.rules import declares_any, is_secret
@@ -40,9 +41,11 @@ class References:
         # A tool can drop an argument at any time. The rule then fails closed, and must not block other edits.
         settled = {name for entry in (before.permissions if before else ()) for name in _tested(entry)}
         for index, entry in enumerate(spec.permissions):
-            self._check_entry((*place, "permissions", index), entry, settled)
+            self._check_entry((*place, "permissions", index), spec, entry, settled)
 
-    def _check_entry(self, place: Place, entry: PermissionSpec, settled: set[tuple[str, str, str]]) -> None:
+    def _check_entry(
+        self, place: Place, holder: RoleSpec, entry: PermissionSpec, settled: set[tuple[str, str, str]]
+    ) -> None:
         self._exists((*place, "approvers"), "approver group", entry.approvers, self.groups)
         if not self._exists((*place, "source"), "source", entry.source, self.catalogue.by_source):
             return
@@ -61,7 +64,8 @@ class References:
             tools = covered_tools(self.catalogue, entry, condition)
             for name in names:
                 known = any((entry.source, tool, name) in settled for tool in entry.tool or [""])
-                if not known and not any(_declares_path(tool, name) for tool in tools):
+                candidates = chain(tools, self._twins(holder, entry, condition))
+                if not known and not any(_declares_path(tool, name) for tool in candidates):
                     hint = self._hint(name, {key for tool in tools for key in tool.schema.root.properties})
                     self.problems.append((at, f"no tool that this covers declares the argument {quote(name)}{hint}"))
                 elif isinstance(condition, LimitSpec) and any(is_secret(tool, name) for tool in tools):
@@ -70,6 +74,14 @@ class References:
                 listed = shorten(", ".join(tool.name for tool in always), 300)
                 advice = "exempt them with except_tools if that is not meant"
                 self.warnings.append((at, f"always fails for tools without {', '.join(names)} ({listed}); {advice}"))
+
+    def _twins(self, holder: RoleSpec, entry: PermissionSpec, condition: RuleSpec | LimitSpec) -> Iterator[Tool]:
+        """The tools of entries that have the same condition, as the halves of an entry that the grid split do."""
+        offered, stated = self.catalogue.by_source[entry.source], condition.model_dump(exclude={"shared_with"})
+        for other in holder.permissions:
+            conditions = other.conditions() if other.source == entry.source else []
+            if any(each.model_dump(exclude={"shared_with"}) == stated for each in conditions):
+                yield from (offered[name] for name in other.tool or () if name in offered)
 
     def _exists(self, place: Place, kind: str, name: str | None, known: Collection[str]) -> bool:
         if name is None or name in known:

@@ -64,7 +64,8 @@ class History:
 
     def at(self, time: float, step: Callable[..., None], *arguments: object) -> None:
         if time < 0:
-            heapq.heappush(self.steps, (time, self.random.random(), partial(step, *arguments)))
+            bound: Callable[[], None] = partial(step, *arguments)
+            heapq.heappush(self.steps, (time, self.random.random(), bound))
 
     def set_up(self) -> None:
         applying.apply(ADMIN, [files.read_path(FOLDER / name) for name in ("tools.yaml", "policy.yaml")])

@@ -19,7 +19,9 @@ def origin_url(origin: Origin, agent: str, tool_id: int | None) -> str:
     if origin.rule is None and origin.limit is None:
         return f"{reverse(kind, args=[name])}?{urlencode({'tool': tool_id or ''})}"
     place = f"rule-{origin.rule}" if origin.rule is not None else f"limit-{origin.limit}"
-    return f"{reverse(f'{kind}-rules', args=[name])}?{urlencode({'source': origin.source, 'tool': origin.tool})}#{place}"
+    return (
+        f"{reverse(f'{kind}-rules', args=[name])}?{urlencode({'source': origin.source, 'tool': origin.tool})}#{place}"
+    )
 
 
 @register.filter

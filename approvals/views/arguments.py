@@ -152,7 +152,7 @@ class _Layout:
     def field(self, key: str, given: JsonObject, parent: Node, path: tuple[str, ...], level: int) -> Field:
         node, path = parent.properties.get(key), (*path, key)
         default = key not in given and node is not None and node.default is not None
-        if key in given and key.casefold() in self.secrets and is_marker(given[key]):
+        if given.get(key) is not None and key.casefold() in self.secrets:
             value = Value("hidden")
         elif key in given:
             value = self.of(given[key], node or parent.others, path, level + 1)

@@ -18,6 +18,10 @@ function toast(tone, text) {
 
 document.cookie = `time_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
 
+// On a phone, the current tab can lie past the edge of its strip.
+const tab = document.querySelector(".tabs [aria-current]");
+if (tab) tab.parentElement.scrollLeft = tab.offsetLeft + tab.offsetWidth - innerWidth + 48;
+
 htmx.onLoad((loaded) => {
   // On a first visit the server did not know the zone yet.
   if (!root.dataset.zone) {

@@ -43,7 +43,7 @@ def test_setting_cells_changes_those_cells_and_nothing_else(spec, tools, action,
 
 @given(specs(), st.sampled_from(TOOLS))
 def test_a_new_rule_is_for_its_tool_alone(spec, tool):
-    before, after = meaning(spec), meaning(permissions.add_condition(spec, "erp", tool, "rules", RULE))
+    before, after = meaning(spec), meaning(permissions.add_condition(spec, "erp", [tool], "rules", RULE))
     assert len(after.pop((tool, "rules"))) == len(before.pop((tool, "rules"))) + 1
     assert after == before
 

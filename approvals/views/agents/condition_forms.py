@@ -70,6 +70,14 @@ class Lines(forms.CharField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
+class Number(forms.DecimalField):
+    def clean(self, value: Any) -> Json:
+        try:
+            return None if (number := super().clean(value)) is None else codec.loads(str(number))
+        except codec.BadJson:
+            raise forms.ValidationError(self.error_messages["invalid"]) from None
+
+
 class ConditionForm(forms.Form):
     otherwise = forms.ChoiceField(
         label=_("Otherwise"),
@@ -159,9 +167,7 @@ class RuleForm(ConditionForm):
 
     def _value_field(self, test: str, example: str) -> forms.Field:
         if test in ("min", "max"):
-            return forms.DecimalField(
-                required=False, max_digits=100, widget=forms.NumberInput({"placeholder": example})
-            )
+            return Number(required=False, max_digits=100, widget=forms.NumberInput({"placeholder": example}))
         if test in _ONE_LINE:
             return forms.CharField(required=False, strip=False, widget=forms.TextInput({"placeholder": example}))
         listed = self._listed_values() if test in ("one_of", "none_of") else []
@@ -180,8 +186,6 @@ class RuleForm(ConditionForm):
 
     def _value(self, test: str) -> Json:
         field, value = self.fields[test], self.cleaned_data[test]
-        if isinstance(value, Decimal):
-            return codec.loads(str(value))
         if not isinstance(field, Lines):
             return value
         # Lines that were not touched keep their types: a line cannot tell "7" from 7.
@@ -193,7 +197,7 @@ class RuleForm(ConditionForm):
 
 class LimitForm(ConditionForm):
     sum = forms.ChoiceField(label=_("What to count"), required=False)
-    max = forms.DecimalField(label=_("At most"), min_value=0, max_digits=100)
+    max = Number(label=_("At most"), min_value=0, max_digits=100)
     per = DurationField(label=_("In any period of"), initial="1h")
     shared_with = Lines(label=_("Also count calls to these tools"))
 
@@ -211,7 +215,7 @@ class LimitForm(ConditionForm):
 
     def condition(self) -> JsonObject:
         most = self.cleaned_data["max"]
-        amount = {"max": codec.loads(str(most))} if self.cleaned_data["sum"] else {"calls": int(most)}
+        amount = {"max": most} if self.cleaned_data["sum"] else {"calls": int(most)}
         return amount | self.stated("sum", "per", "shared_with")
 
 

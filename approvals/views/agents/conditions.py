@@ -1,5 +1,6 @@
 """The rules and limits of an agent or a role: listed as sentences, and edited one at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from urllib.parse import urlencode
@@ -59,7 +60,8 @@ class Card:
 
     @property
     def query(self) -> str:
-        return urlencode({"source": self.source, "tool": self.tools[0]})
+        """Names the first of its tools, and says so when all that share that tool's entry are meant."""
+        return urlencode({"source": self.source, "tool": self.tools[0]} | ({"all": "1"} if self.tools[1:] else {}))
 
 
 @staff
@@ -75,10 +77,19 @@ def overview(request: Visit, kind: str, name: str) -> HttpResponse:
     for role, owner in (("", holder.agent.own), *((role.name, role) for role in holder.agent.roles)):
         entries = owner.entries_for(*target) if target else owner.entries
         cards += [_card(holder, e, role) for e in entries if e.rules or e.limits or e.spec.approvers]
-    if target and not (cards and not cards[0].role and target[1] in cards[0].tools):
-        cards.insert(0, Card(target[0], [target[1]]))
+    own = [card for card in cards if target and not card.role and target[1] in card.tools]
+    if target and not (own and (own[0].tools == [target[1]] or "all" in request.GET)):
+        # The tool on its own, even if it shares an entry: what is set here is for it alone.
+        cards.insert(0, Card(target[0], [target[1]], approvers=own[0].approvers if own else ""))
     groups = [group for group in holder.policy.groups if group]
-    context = {"holder": holder, "cards": cards, "target": target, "groups": groups, "picker": _target_picker(holder)}
+    context = {
+        "holder": holder,
+        "cards": cards,
+        "target": target,
+        "anchored": own[0] if own else None,
+        "groups": groups,
+        "picker": _target_picker(holder),
+    }
     return render(request, "agents/conditions.html", context)
 
 
@@ -89,14 +100,13 @@ def edit(request: Visit, kind: str, name: str, section: str, index: int | None =
     existing = _existing(holder, source, tool, section, index)
     if index is not None and not existing and request.method != "POST":
         raise Http404
-    entry = permissions.entry_for(holder.spec, source, tool)
-    card = Card(source, entry.tool if existing and entry and entry.tool else [tool])
+    card = Card(source, permissions.sharing(holder.spec, source, tool) if existing or "all" in request.GET else [tool])
     form = (RuleForm if section == "rules" else LimitForm)(_covered(holder, card), existing, request.POST or None)
     removing, back = "remove" in request.POST, f"{holder.url('rules')}?{card.query}"
 
     def edited(now: Holder) -> RoleSpec:
         if index is None:
-            return permissions.add_condition(now.spec, source, tool, section, form.condition())
+            return permissions.add_condition(now.spec, source, card.tools, section, form.condition())
         current = _existing(now, source, tool, section, index)
         require_unchanged(request.POST.get("version") if current else None, codec.digest(current))
         new = None if removing else form.condition()
@@ -128,7 +138,8 @@ def _choose_approvers(request: Visit, holder: Holder, source: str, tool: str) ->
     def edited(now: Holder) -> RoleSpec:
         entry = permissions.entry_for(now.spec, source, tool)
         require_unchanged(request.POST.get("version"), (entry and entry.approvers) or "")
-        return permissions.set_approvers(now.spec, source, tool, request.POST.get("approvers") or None)
+        tools = permissions.sharing(now.spec, source, tool) if "all" in request.GET else [tool]
+        return permissions.set_approvers(now.spec, source, tools, request.POST.get("approvers") or None)
 
     with errors_as_messages(request):
         holder.change(request.user.email, edited)
@@ -168,7 +179,7 @@ def _existing(holder: Holder, source: str, tool: str, section: str, index: int |
 def _card(holder: Holder, entry: Entry, role: str) -> Card:
     used = usage(holder.policy, holder.agent, entry.limits) if holder.is_agent else {}
     card = Card(entry.spec.source, entry.spec.tool or [""], role, entry.spec.approvers or "")
-    sections: dict[str, list[Rule] | list[Limit]] = {"rules": entry.rules, "limits": entry.limits}
+    sections: dict[str, Sequence[Rule | Limit]] = {"rules": entry.rules, "limits": entry.limits}
     for section, conditions in sections.items():
         for index, condition in enumerate(conditions):
             failing = [tool.name for tool in always_failing(holder.policy.catalogue, entry.spec, condition.spec)]

@@ -71,8 +71,11 @@ def _upload(request: Visit, form: UploadForm) -> HttpResponseBase:
     (name, data), prune, before = form.source(), form.cleaned_data["prune"], snapshot.current()
     file = files.read_policy(name, data)
     if "confirm" in request.POST:
-        require_unchanged(request.POST.get("revision"), str(before.revision))
-        applying.apply(request.user.email, [file], prune=prune)
+
+        def unchanged() -> None:
+            require_unchanged(request.POST.get("revision"), str(snapshot.read_revision()))
+
+        applying.apply(request.user.email, [file], prune=prune, check=unchanged)
         messages.success(request, _("The policy file is applied."))
         return redirect("changes")
     tried = applying.apply(request.user.email, [file], dry_run=True, prune=prune)

@@ -2,14 +2,12 @@
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from approvals import changes
 from approvals.engine.specs import AgentSpec, RoleSpec
-from approvals.models import Agent
-from approvals.policy import editing, permissions, switches
+from approvals.policy import editing, permissions
 from approvals.views.access import Visit, admins, staff
 from approvals.views.agents.agent_forms import AgentSettingsForm, RoleSettingsForm, settings_version
 from approvals.views.agents.holders import Holder, require_unchanged
@@ -53,14 +51,10 @@ def retire(request: Visit, kind: str, name: str) -> HttpResponse:
 @admins
 @require_POST
 def restore(request: Visit, name: str) -> HttpResponse:
-    """It comes back paused, since its old keys work again."""
     with errors_as_messages(request):
-        with changes.policy_change():
-            agent = get_object_or_404(Agent, name=name.replace("\0", ""), archived=True)
-            editing.save(request.user.email, agents={agent.name: AgentSpec.model_validate(agent.spec)})
-            switches.set_paused(request.user.email, agent.name, True)
+        editing.restore_agent(request.user.email, name.replace("\0", ""))
         messages.success(
             request, _("%(name)s is restored, and paused. Check its keys before you resume it.") % {"name": name}
         )
-        return redirect("agent-keys", agent.name)
+        return redirect("agent-keys", name)
     return redirect("agents")

@@ -10,15 +10,13 @@ from django.utils.translation import gettext as _
 from approvals import clock
 from approvals.calls import grants, holding
 from approvals.calls.precedent import Precedent, precedent
+from approvals.calls.rechecking import recheck
 from approvals.calls.standing import Standing
-from approvals.calls.usage import usage
-from approvals.engine.decide import Facts, ToolCall, Verdict, decide
+from approvals.engine.decide import Verdict
 from approvals.engine.fields import duration
 from approvals.engine.groups import Panel
 from approvals.engine.notes import Note
 from approvals.engine.policy import Policy
-from approvals.engine.rules import is_secret
-from approvals.engine.secrets import markers_in
 from approvals.engine.tools import Tool
 from approvals.formats.codec import Json, JsonObject
 from approvals.formats.differences import Difference, differences
@@ -181,38 +179,19 @@ class Review:
     @cached_property
     def obstacles(self) -> list[Note]:
         """Why today's policy would deny the call even with an approval."""
-        verdict = self.judge(self.call.final_arguments)
-        if verdict is None or verdict.decision != "deny":
-            return []
-        # A marker can fail a test that its secret passes.
-        if verdict.reason == "invalid_arguments" and self._has_secrets:
-            return []
-        about_secrets = verdict.reason == "rule_failed" and self._has_secrets
-        return [note for note in verdict.notes if not (about_secrets and is_secret(self.tool, note.values["argument"]))]
+        return self.faults(self.call.final_arguments)
 
-    def faults(self, edited: JsonObject) -> list[Note]:
+    def faults(self, arguments: JsonObject) -> list[Note]:
         """Why an edit would be refused. The vote checks this again."""
-        verdict = self.judge(edited)
-        if verdict is None or verdict.decision != "deny":
-            return []
-        original = self.judge(self.call.arguments) if self._has_secrets else None
-        return [note for note in verdict.notes if not original or note not in original.notes]
+        verdict = self.judge(arguments)
+        return list(verdict.notes) if verdict and verdict.decision == "deny" else []
 
     def judge(self, arguments: JsonObject) -> Verdict | None:
-        policy, agent, tool = self.standing.policy, self.standing.agent, self.tool
-        if agent is None:
-            return None
-        facts = Facts(approved=True, used=usage(policy, agent, agent.access(tool.source, tool.name).limits))
-        call = ToolCall(tool.name, arguments, tool.source, self.call.context, self.call.on_behalf_of)
-        return decide(policy, agent, call, facts)
+        return recheck(self.standing, arguments)
 
     @property
     def _approvals(self) -> dict[str, bool]:
         return {vote.person.email: vote.signed_in for vote in self.votes if vote.approve}
-
-    @cached_property
-    def _has_secrets(self) -> bool:
-        return bool(self.tool.secret_arguments and markers_in([self.call.arguments, self.call.context]))
 
 
 def tool_title(tool: Tool) -> str:

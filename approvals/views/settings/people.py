@@ -112,7 +112,7 @@ def _invite(request: Visit, email: str, level: str) -> HttpResponseBase:
     try:
         mail.send_invitation(request.user.email, link, who)
     except Refused as error:
-        messages.error(request, f"{error} {_('Invite them again once mail works.')}")
+        messages.error(request, f"{error} " + _("Invite them again once mail works."))
     else:
         messages.success(request, _("An invitation is on its way to %(email)s.") % {"email": who.email})
     return redirect("person", who.pk)

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from approvals.formats import codec
 from approvals.models import Agent, Call, Delivery, Key, Role, Tool
+from approvals.policy import editing
 from tests.company import Runtime
 from tests.views.looks import assert_usable
 
@@ -147,3 +148,12 @@ def test_a_publishers_text_stays_text(company, admin):
     for path in ("", "listing/", f"try/?tool={Tool.objects.get(name='check_stock').pk}"):
         assert "&& <b>" not in admin.get(AGENT + path).text
         assert "\u202e" not in admin.get(AGENT + path).text
+
+
+def test_an_agent_is_restored_without_the_roles_and_groups_deleted_meanwhile(company, admin):
+    admin.post(f"{AGENT}retire/")
+    admin.post("/roles/erp-user/retire/")
+    editing.delete_group("test", "finance")
+    admin.post(f"{AGENT}restore/")
+    restored = Agent.objects.get(name="sales-assistant", archived=False, paused=True).spec
+    assert ("roles" in restored, "finance" in str(restored), restored["approvers"]) == (False, False, "sales-leads")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from approvals.models import Agent
+from approvals.policy import snapshot
 from approvals.views.agents.wording import limit_sentence, rule_sentence, spec_changes
 from tests.company import CFO
 from tests.views.looks import assert_usable
@@ -102,3 +103,41 @@ def test_conditions_and_changes_read_as_sentences():
     before = {"permissions": [{"source": "erp", "tool": ["a", "b"], "all": "ask"}]}
     after = {"never": ["delete"], "permissions": [{"source": "erp", "tool": "b", "all": "ask"}]}
     assert spec_changes(before, after) == ["Never allowed: delete", "a in erp · Every action: Ask → not set"]
+
+
+@pytest.fixture
+def shared_entry(company):
+    rule = {"argument": ["amount", "units"], "max": 100, "otherwise": "ask"}
+    entry = {"source": "erp", "tool": ["refund", "reserve_stock"], "all": "ask", "rules": [rule]}
+    company.policy["agents"]["sales-assistant"]["permissions"] = [entry]
+    company.apply()
+
+
+def access(tool):
+    return snapshot.current().policy.agents["sales-assistant"].access("erp", tool)
+
+
+def test_a_card_acts_on_exactly_the_tools_that_it_names(shared_entry, admin):
+    (both,) = admin.get(RULES).context["cards"]
+    admin.post(f"{RULES}limits/new/?{both.query}", {"max": "1", "per": "1h", "otherwise": "deny"})
+    assert [len(access(tool).limits) for tool in both.tools] == [1, 1]
+    alone = admin.get(RULES + RESERVE).context["cards"][0]
+    admin.post(f"{RULES}?{alone.query}", {"approvers": "finance", "version": ""})
+    assert (alone.tools, access("reserve_stock").group, access("refund").group) == (
+        ["reserve_stock"],
+        "finance",
+        "sales-leads",
+    )
+
+
+def test_an_entry_that_was_split_can_be_applied_elsewhere(shared_entry, company, admin):
+    admin.post(RULES + RESERVE, {"approvers": "finance", "version": ""})
+    company.apply({"agents": {"copy": Agent.objects.get(name="sales-assistant").spec}})
+    assert len(Agent.objects.get(name="copy").spec["permissions"]) == 2
+
+
+@pytest.mark.parametrize("number", ["0e999", "1e999", "NaN", "1,000"])
+def test_a_number_that_cannot_be_kept_is_a_mistake_on_its_field(company, admin, number):
+    typed = {"argument": "units", "sum": "units", "tests": "max", "max": number, "per": "1h", "otherwise": "ask"}
+    for page in ("new/", "limits/new/"):
+        assert list(admin.post(RULES + page + RESERVE, typed).context["form"].errors) == ["max"]
