@@ -19,14 +19,14 @@ KEYWORDS = extract.DEFAULT_KEYWORDS | {
 
 
 def used() -> Catalog:
-    sources = [(path, path.read_text()) for path in sorted(ROOT.glob("approvals/**/*.py"))]
+    sources = [path.read_text() for path in sorted(ROOT.glob("approvals/**/*.py"))]
     for path in sorted(path for path in ROOT.glob("templates/**/*") if path.is_file()):
         # Django turns a template into Python-like text, in which indentation means nothing.
-        sources.append((path, "\n".join(line.strip() for line in templatize(path.read_text()).splitlines())))
+        sources.append("\n".join(line.strip() for line in templatize(path.read_text()).splitlines()))
     catalogue = Catalog()
-    for path, text in sources:
+    for text in sources:
         for _, message, _, context in extract.extract("python", io.BytesIO(text.encode()), KEYWORDS):
-            catalogue.add(message, context=context, locations=[(str(path.relative_to(ROOT)), None)])
+            catalogue.add(message, context=context)
     return catalogue
 
 
