@@ -6,6 +6,7 @@ import tempfile
 from contextlib import suppress
 
 import uvicorn
+from django.conf import settings
 from uvicorn.supervisors import Multiprocess
 
 
@@ -31,6 +32,6 @@ def run(listener: socket.socket, workers: int) -> None:
             uvicorn.Server(config).run([listener])
             return
         # Where the processes add up their metrics, since a scrape reaches only one of them.
-        with tempfile.TemporaryDirectory(prefix="toolcontrol-metrics-") as folder:
+        with tempfile.TemporaryDirectory(prefix="metrics-", dir=settings.DATA_DIR) as folder:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
             Multiprocess(config, sockets=[listener]).run()

@@ -11,6 +11,7 @@ from typing import Any
 
 import psycopg
 from django.db import connection
+from psycopg import pq
 
 from approvals import changes, clock
 from approvals.calls import threads
@@ -171,9 +172,11 @@ class _PostgresWriter:
         ]
         for row in rows:
             for name in _JSON_COLUMNS:
-                row[name] = codec.dumps(row[name])
-        statement = f"SELECT {', '.join(locks)}; EXECUTE record_calls(%s)"
-        cursor = await self._connection.execute(statement, [codec.dumps(rows)])
+                row[name] = codec.encode(row[name]).decode()
+        # Quoted by libpq. psycopg's own placeholders would cost more than the rest of a small batch.
+        literal = pq.Escaping(self._connection.pgconn).escape_literal(codec.encode(rows))
+        statement = b"SELECT %s; EXECUTE record_calls(%s)" % (", ".join(locks).encode(), literal)
+        cursor = await self._connection.execute(statement, prepare=False)
         cursor.nextset()
         (result,) = await cursor.fetchall()
         return result[0], result[1]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -43,10 +44,12 @@ class Desk:
         self._turns = Turns()
         self._count = metrics.count if settings.METRICS_TOKEN else None
         self._key_used_at: dict[int, float] = {}
-        self._background: set[asyncio.Task[None]] = set()
+        self._used_keys: set[int] = set()
+        self._noting: asyncio.Task[None] | None = None
 
     async def close(self) -> None:
-        await asyncio.gather(*self._background, return_exceptions=True)
+        if self._noting:
+            await self._noting
         await self.waiters.close()
         await self._batches.close()
 
@@ -64,9 +67,8 @@ class Desk:
         now = time.monotonic()
         if now - self._key_used_at.get(credential.key_id, -KEY_USE_INTERVAL) >= KEY_USE_INTERVAL:
             self._key_used_at[credential.key_id] = now
-            task = asyncio.create_task(_note_use(credential.key_id))
-            self._background.add(task)
-            task.add_done_callback(self._background.discard)
+            self._used_keys.add(credential.key_id)
+            self._noting = self._noting or asyncio.create_task(self._note_uses())
         return agent
 
     async def decide(
@@ -87,10 +89,10 @@ class Desk:
 
         async def in_full(resumes: str | None) -> Answer:
             gone, lane = departure(), threads.HEAVY if heavy else threads.WORKERS
-            async with self._turns.threads(agent):
-                return await threads.in_thread(
-                    decide_now, question, resumes, lambda: gone.done() or not can_run(), on=lane
-                )
+            turn = self._turns.threads(agent)
+            return await threads.in_thread(
+                decide_now, question, resumes, lambda: gone.done() or not can_run(), on=lane, turn=turn
+            )
 
         self._turns.enter(agent)
         try:
@@ -113,8 +115,7 @@ class Desk:
         """Other work for an agent, on a thread. Raises Flooding."""
         self._turns.enter(agent := _agent_of(key_digest))
         try:
-            async with self._turns.threads(agent):
-                return await threads.in_thread(function, *arguments, on=on)
+            return await threads.in_thread(function, *arguments, on=on, turn=self._turns.threads(agent))
         finally:
             self._turns.leave(agent)
 
@@ -144,8 +145,7 @@ class Desk:
             if len(codec.encode((question.call.arguments, question.call.context))) <= JUDGED_ON_THE_LOOP:
                 case = Case(current, question)
             else:
-                async with self._turns.threads(agent):
-                    case = await threads.in_thread(Case, current, question)
+                case = await threads.in_thread(Case, current, question, turn=self._turns.threads(agent))
             if (row := _plain_row(case)) is None:
                 return None
             revision, written = await self._batches.submit(row)
@@ -155,6 +155,15 @@ class Desk:
                 return None
             current = await self._catch_up(revision)
         return None
+
+    async def _note_uses(self) -> None:
+        """Keys that were used together share one update, or a thousand agents would each take a thread."""
+        while self._used_keys:
+            used, self._used_keys = Key.objects.filter(pk__in=self._used_keys), set()
+            with suppress(DatabaseError):
+                await threads.in_thread(partial(used.update, last_used_at=clock.now()))
+            await asyncio.sleep(0.25)
+        self._noting = None
 
     async def _catch_up(self, revision: int | None) -> Snapshot:
         if (current := snapshot.cached()).revision == revision:
@@ -209,8 +218,3 @@ def _change_detector(question: Question, before: Snapshot) -> Callable[[Snapshot
 
     # `before` can be older than the policy that held the call, so a denial always counts as news.
     return lambda new: new is not before and ((now := summary(new))[0] == "deny" or now != summary(before))
-
-
-async def _note_use(key_id: int) -> None:
-    with suppress(DatabaseError):
-        await threads.in_thread(lambda: Key.objects.filter(pk=key_id).update(last_used_at=clock.now()))

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import psycopg
@@ -21,7 +22,10 @@ HEAVY = ThreadPoolExecutor(2, thread_name_prefix="heavy")
 _unreachable_at = float("-inf")
 
 
-async def in_thread(function: Callable[..., Result], *arguments: Any, on: Executor = WORKERS) -> Result:
+async def in_thread(
+    function: Callable[..., Result], *arguments: Any, on: Executor = WORKERS, turn: asyncio.Semaphore | None = None
+) -> Result:
+    """`turn` caps one agent's part of the ordinary threads."""
     queued_at = time.monotonic()
 
     def run() -> Result:
@@ -40,7 +44,8 @@ async def in_thread(function: Callable[..., Result], *arguments: Any, on: Execut
             if on_postgresql() or connection.errors_occurred:
                 connection.close()
 
-    return await asyncio.get_running_loop().run_in_executor(on, run)
+    async with turn if turn and on is WORKERS else nullcontext():
+        return await asyncio.get_running_loop().run_in_executor(on, run)
 
 
 def on_postgresql() -> bool:

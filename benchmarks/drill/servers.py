@@ -81,6 +81,8 @@ class Servers:
         self.database = self._postgres(password)
         self.broker = self._redis(password)
         installation.env |= {
+            # What a killed process leaves behind then goes with the rest.
+            "TMPDIR": str(self.folder),
             "TOOLCONTROL_DATABASE_URL": self.database_url,
             "TOOLCONTROL_BROKER_URL": self.broker_url,
             "TOOLCONTROL_SECRET_KEY": secrets.token_hex(32),

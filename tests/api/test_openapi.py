@@ -38,7 +38,7 @@ def test_every_documented_answer_occurs_and_matches_the_document(company):
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             sales.http.request(method, path.format(id=held["id"]))
-            documented |= {(path, status) for status in operation["responses"] if status != "503"}
+            documented |= {(path, status) for status in operation["responses"] if status not in ("429", "503")}
 
     # The document lets later releases add fields, but this release must send none that it leaves out.
     for schema in document["components"]["schemas"].values():

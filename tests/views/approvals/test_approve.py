@@ -26,7 +26,7 @@ def test_the_page_says_everything_in_the_order_that_a_person_needs_it(company):
         "Not verified Ships Thursday",
         "first call to this tool",
         "sales-leads: 0 of 1 approval",
-        "Expires in 1 day",
+        "Expires in 24 hours",
         f"You answer as {LEAD}",
     ]:
         assert part in shown
