@@ -139,6 +139,8 @@ def _by_tool(spec: JsonObject) -> dict[tuple[str, str], JsonObject]:
 
 def _setting(key: str, spec: JsonObject) -> str:
     value = spec.get(key, AgentSpec.model_fields[key].default)
+    if key == "never":
+        value = [str(words.ACTIONS[action]).lower() for action in value]
     return ", ".join(visible(str(item)) for item in _list(value)) if value or value == 0 else _("not set")
 
 
