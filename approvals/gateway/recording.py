@@ -15,7 +15,7 @@ MAX_RECORDED_BYTES = 2048
 
 # Every call waits for these two, and through the ORM they cost as much as all the rest of the gateway.
 _UPDATE = """
-UPDATE approvals_call SET outcome = %(status)s, watch_until = COALESCE(%(watch_until)s, watch_until)
+UPDATE approvals_call SET outcome = %(status)s, watch_until = %(watch_until)s
 WHERE uuid = %(uuid)s AND outcome = ''
 """
 _INSERT = """
@@ -33,6 +33,7 @@ def record_outcome(agent: Agent, call_id: str, status: Outcome, result: JsonObje
     values = {
         "uuid": call_id.replace("-", ""),
         "status": status,
+        # The gateway never repeats an attempt, so a call with a known end has no bearing on an identical one.
         "watch_until": as_column(now + DUPLICATE_WINDOW if status == "unknown" else None),
         "now": as_column(now),
         "actor": f"agent:{agent.name}",
