@@ -133,6 +133,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--workers", type=int, default=1, help="Toolcontrol's serving processes")
     parser.add_argument("--large", action="store_true", help="add 1,000 agents, 1,000 tools and a million stored calls")
+    parser.add_argument("--bare", action="store_true", help="add a server whose calls are never sealed or tallied")
     options = parser.parse_args()
 
     with Bench(options) as bench:
@@ -144,6 +145,9 @@ def main() -> None:
         contenders = [bench.add(ours, workload), with_ids]
         for program, start in ((options.opa, engines.opa), (options.cerbos, engines.cerbos)):
             contenders += [bench.add(start(place, workload, str(Path(program).resolve())), workload)] if program else []
+        if options.bare:
+            bare = engines.toolcontrol(bench.install(), workload, options.workers, "Toolcontrol, with no worker")
+            contenders.append(bench.add(bare, workload))
         if options.large:
             many, large_place = Workload(1000, 1000), bench.install()
             large = engines.toolcontrol(large_place, many, options.workers, "Toolcontrol, 10 times the size")
