@@ -41,6 +41,11 @@ def exclusively() -> Iterator[None]:
         yield
 
 
+def let_writers_finish() -> None:
+    """Returns when every write under way has ended. Outside a transaction, the lock is let go as soon as it is had."""
+    _lock("pg_advisory_xact_lock")
+
+
 @contextmanager
 def policy_change() -> Iterator[None]:
     """Wrap anything that can alter a decision: once it returns, every process decides by it. Can be nested."""

@@ -37,10 +37,10 @@ def newest() -> Mark:
 
 def settled(since: Mark) -> Mark:
     """The end of the trail, with no lower id still waiting to commit. It holds up decisions only if there is news."""
-    if not newest().passes(since):
+    if not (end := newest()).passes(since):
         return since
-    with changes.exclusively():
-        return newest()
+    changes.let_writers_finish()
+    return end
 
 
 @contextmanager

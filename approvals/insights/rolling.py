@@ -1,9 +1,8 @@
 """Adds new calls and events to the tallies, away from the decision path."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -22,6 +21,11 @@ KEPT = timedelta(days=400)
 # Different unknown names kept each day: for one agent, and for all of them.
 NAMES_EACH, NAMES_IN_ALL = 25, 250
 NAME_LENGTH = 120
+_EPOCH_SECONDS = {
+    "postgresql": "CAST(floor(date_part('epoch', created_at)) AS bigint)",
+    # Without the fraction, which SQLite would round.
+    "sqlite": "CAST(strftime('%%s', substr(created_at, 1, 19)) AS integer)",
+}
 
 
 class Seen(NamedTuple):
@@ -69,15 +73,14 @@ def catch_up() -> None:
     while end.passes(done):
         stop = done.towards(end, BATCH)
         new_calls, new_events = between(done, stop)
-        calls, decided = seen(new_calls, BATCH), waits(new_events, BATCH)
+        unknown, decided = seen(new_calls.filter(reason="unknown_tool"), BATCH), waits(new_events, BATCH)
         with transaction.atomic():
             TallyMark.objects.get_or_create(pk=1)
             unmoved = TallyMark.objects.filter(last_call=done.call, last_event=done.event)
             if unmoved.update(last_call=stop.call, last_event=stop.event):
-                _add_calls(calls)
-                _add_names([call for call in calls if call.reason == "unknown_tool"])
-                spans = ((span, at // span * span, seconds) for at, seconds in decided for span in (HOUR, DAY))
-                _add(WaitTally, "span, start, seconds", Counter(spans))
+                _add_calls(done.call, stop.call)
+                _add_names(unknown)
+                _add_waits(decided)
         done = mark()
 
 
@@ -89,25 +92,39 @@ def forget_old() -> None:
         NameTally.objects.filter(last__lt=floor(clock.now(), 1) - settings.RETENTION_DAYS * DAY).delete()
 
 
-def _add_calls(calls: list[Seen]) -> None:
-    decisions = ((who, c.at // QUARTER * QUARTER, c.decision) for c in calls for who in (c.agent_id, ALL_AGENTS))
-    _add(DecisionTally, "agent_id, start, decision", Counter(decisions))
-    known = [call for call in calls if call.tool_id]
-    tools = ((c.decision, span, c.at // span * span, c.tool_id) for c in known for span in (HOUR, DAY))
-    _add(ToolTally, "decision, span, start, tool_id", Counter(tools))
-    uses = ((c.agent_id, c.at // DAY * DAY, c.tool_id, c.actions, c.reason) for c in known)
-    _add(UseTally, "agent_id, start, tool_id, actions, reason", Counter(uses))
+def _add_calls(after: int, last: int) -> None:
+    """The database adds them up. Fetching each call would take a tenth of the processor from busy decisions."""
+    seconds = _EPOCH_SECONDS[connection.vendor]
+    quarter, hour, day = (f"{seconds} / {span} * {span}" for span in (QUARTER, HOUR, DAY))
+    tallied = [
+        (DecisionTally, "agent_id, start, decision", f"agent_id, {quarter}, decision"),
+        (DecisionTally, "agent_id, start, decision", f"{ALL_AGENTS}, {quarter}, decision"),
+        (ToolTally, "decision, span, start, tool_id", f"decision, {HOUR}, {hour}, tool_id"),
+        (ToolTally, "decision, span, start, tool_id", f"decision, {DAY}, {day}, tool_id"),
+        (UseTally, "agent_id, start, tool_id, actions, reason", f"agent_id, {day}, tool_id, actions, reason"),
+    ]
+    with connection.cursor() as cursor:
+        for model, key, values in tallied:
+            known = "" if model is DecisionTally else "AND tool_id IS NOT NULL"
+            groups = ", ".join(str(place) for place, _ in enumerate(key.split(","), 1))
+            rows = f"SELECT {values}, count(*) FROM approvals_call WHERE id > %s AND id <= %s {known} GROUP BY {groups}"
+            cursor.execute(_adding(model, key, rows), [after, last])
 
 
-def _add(model: type[Tally], key: str, counts: Mapping[Any, int]) -> None:
+def _add_waits(decided: list[tuple[int, int]]) -> None:
+    counts = Counter((span, at // span * span, seconds) for at, seconds in decided for span in (HOUR, DAY))
+    with connection.cursor() as cursor:
+        statement = _adding(WaitTally, "span, start, seconds", "VALUES (%s, %s, %s, %s)")
+        cursor.executemany(statement, [(*key, count) for key, count in counts.items()])
+
+
+def _adding(model: type[Tally], key: str, rows: str) -> str:
     # The ORM's upsert can replace a value but not add to it.
-    table, places = model._meta.db_table, "%s, " * len(key.split(","))
-    statement = (
-        f"INSERT INTO {table} ({key}, count) VALUES ({places}%s) "
+    table = model._meta.db_table
+    return (
+        f"INSERT INTO {table} ({key}, count) {rows} "
         f"ON CONFLICT ({key}) DO UPDATE SET count = {table}.count + excluded.count"
     )
-    with connection.cursor() as cursor:
-        cursor.executemany(statement, [(*values, count) for values, count in counts.items()])
 
 
 def _add_names(calls: list[Seen]) -> None:

@@ -107,5 +107,5 @@ def test_last_calls_takes_one_query(company):
 
 def test_decisions_are_not_held_up_when_nothing_is_new(company, monkeypatch):
     tallies.catch_up()
-    monkeypatch.setattr(changes, "exclusively", lambda: pytest.fail("the lock was taken"))
+    monkeypatch.setattr(changes, "let_writers_finish", lambda: pytest.fail("the lock was taken"))
     tallies.catch_up()
