@@ -3,17 +3,17 @@
 import hashlib
 import struct
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
+from approvals import clock
 from approvals.formats import codec
 from approvals.models import Agent, Call, Event
 
 CHUNK = 200
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _PACKED = struct.Struct(">?qq16s16s")
 _NO_UUID = bytes(16)
 
@@ -45,7 +45,7 @@ class Leaf(NamedTuple):
 
     @property
     def at(self) -> datetime:
-        return _EPOCH + self.microseconds * _MICROSECOND
+        return clock.from_microseconds(self.microseconds)
 
 
 def of_calls(calls: QuerySet[Call]) -> Iterator[Leaf]:
@@ -70,7 +70,7 @@ def unpack(packed: bytes | memoryview) -> list[Leaf]:
 
 
 def _leaf(is_event: bool, pk: int, at: datetime | None, uuid: bytes, columns: list[Any]) -> Leaf:
-    microseconds = (at - _EPOCH) // _MICROSECOND if at else 0
+    microseconds = clock.to_microseconds(at) if at else 0
     digest = hashlib.blake2b(codec.encode([pk, microseconds, *columns]), digest_size=16).digest()
     return Leaf(is_event, pk, microseconds, uuid, digest)
 

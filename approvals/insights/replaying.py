@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import NamedTuple
 from uuid import UUID
@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
+from approvals import clock
 from approvals.audit.reading import newest
 from approvals.engine.decide import ToolCall
 from approvals.engine.policy import Agent, Policy
@@ -21,7 +22,6 @@ from approvals.models import Call
 from approvals.models.fields import STORED_DEPTH
 
 SLICE = 2000
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _parse = partial(codec.loads, max_depth=STORED_DEPTH)
 # JSON is fetched as text, and parsed only for a call that has to be judged.
 _COLUMNS: tuple[str | Cast, ...] = (
@@ -49,7 +49,7 @@ class _Row(NamedTuple):
         call = ToolCall(
             self.name, {} if problem else arguments, self.source or None, context, self.on_behalf_of, problem
         )
-        at, edited = (self.at - _EPOCH) // _MICROSECOND, _parse(self.edited) if self.edited else None
+        at, edited = clock.to_microseconds(self.at), _parse(self.edited) if self.edited else None
         has_secrets = "[hidden:" in self.arguments or "[hidden:" in self.context
         return Recorded(call, at, self.reason, self.status == "allowed", has_secrets, edited)
 

@@ -96,7 +96,7 @@ def _add_calls(after: int, last: int) -> None:
     """The database adds them up. Fetching each call would take a tenth of the processor from busy decisions."""
     seconds = _EPOCH_SECONDS[connection.vendor]
     quarter, hour, day = (f"{seconds} / {span} * {span}" for span in (QUARTER, HOUR, DAY))
-    tallied = [
+    tallied: list[tuple[type[Tally], str, str]] = [
         (DecisionTally, "agent_id, start, decision", f"agent_id, {quarter}, decision"),
         (DecisionTally, "agent_id, start, decision", f"{ALL_AGENTS}, {quarter}, decision"),
         (ToolTally, "decision, span, start, tool_id", f"decision, {HOUR}, {hour}, tool_id"),

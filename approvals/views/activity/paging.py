@@ -5,15 +5,13 @@ of an index, and a page that runs out of stretch says where to go on from.
 """
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from approvals import clock
 from approvals.models import Call
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,12 @@ class Place:
     pk: int
 
     def __str__(self) -> str:
-        return f"{(self.at - _EPOCH) // _TICK}-{self.pk}"
+        return f"{clock.to_microseconds(self.at)}-{self.pk}"
 
     @classmethod
     def read(cls, text: str) -> "Place | None":
         ticks, _, pk = text.partition("-")
-        return cls(_EPOCH + int(ticks) * _TICK, int(pk)) if text else None
+        return cls(clock.from_microseconds(int(ticks)), int(pk)) if text else None
 
 
 @dataclass(frozen=True)
