@@ -51,7 +51,8 @@ def _keep_django_logging(**kwargs: Any) -> None:
 def start_embedded() -> Callable[[], None]:
     """Run a worker and the schedule on threads of this process. Returns the function that stops them."""
     worker: Any = WorkController(app=app, prefetch_multiplier=0, without_heartbeat=True)
-    beat: Any = EmbeddedService(app, thread=True, max_interval=1)
+    # It reads no `beat_scheduler` of its own accord, and would leave state files in the current folder.
+    beat: Any = EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
     beat.start()
 

@@ -6,10 +6,36 @@ import sys
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from toolcontrol import folders
+from toolcontrol import __version__, folders
+
+# Django's own list would bury these among commands for developers.
+_USAGE = """Usage: toolcontrol COMMAND [--help]
+
+  serve     Serve the pages, the API and the MCP gateway
+  demo      Serve a sample company
+  policy    Apply, export or replay policy files
+  tools     Import, review and list tools
+  sources   Connect MCP servers
+  agents    List, pause and resume agents
+  keys      Create, list and revoke agents' keys
+  people    List, invite and recover people
+  audit     Export or verify the audit trail
+  data      Back up, move or re-encrypt what is stored
+  migrate   Bring a PostgreSQL database up to date
+  check     With --deploy, say what production lacks"""
 
 
 def main() -> None:
+    match sys.argv[1:]:
+        case [] | ["help" | "--help" | "-h"]:
+            print(_USAGE)
+        case ["version" | "--version"]:
+            print(__version__)
+        case _:
+            _run_command()
+
+
+def _run_command() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "toolcontrol.settings")
     if sys.argv[1:2] == ["demo"]:
         _isolate_demo()

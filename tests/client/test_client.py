@@ -121,6 +121,14 @@ def test_a_held_call_can_be_watched_and_withdrawn(client):
     assert asyncio.run(client.astatus(decision.id)) == "cancelled"
 
 
+def test_a_call_can_be_withdrawn_and_reported_on_from_async_code(client):
+    waiting, allowed = client.decide("erp__reserve_stock", BIG_ORDER), client.decide("erp__check_stock", {"sku": "A"})
+    asyncio.run(client.acancel(waiting.id))
+    asyncio.run(client.areport(allowed.id, "failed", "no such item"))
+    assert client.status(waiting.id) == "cancelled"
+    assert outcomes() == [{"status": "failed", "result": "no such item"}]
+
+
 def test_facts_reach_the_server_from_their_block_alone(client):
     with client.facts(on_behalf_of="rep@example.com"), client.facts(context={"total": Decimal("0.10")}):
         client.decide("erp__check_stock", {"sku": "A"})

@@ -14,3 +14,4 @@ def test_the_demo_prints_a_curl_line_that_waits_for_the_link_that_it_then_prints
         answer_by_link(eventually(lambda: re.search(rf"as {LEAD}: (\S+)", log.read_text()))[1], "approve")
         assert json.load(waiting.stdout)["reason"] == "approved"
     assert not (installation.folder / "data/db.sqlite3").exists()
+    assert [path.name for path in installation.folder.iterdir() if path.suffix != ".log"] == ["data"]

@@ -12,7 +12,7 @@ from approvals.policy import keys, people
 from approvals.sample import history
 
 AGENT = "sales-assistant"
-CALL = '{"tool": "erp__reserve_stock", "arguments": {"sku": "A-17", "units": 300}, "wait": 300}'
+CALL = '{"tool": "erp__reserve_stock", "arguments": {"sku": "A-%d", "units": 300}, "wait": 300}'
 
 
 class Command(serve.Command):
@@ -34,6 +34,8 @@ class Command(serve.Command):
         except Refused as error:
             raise Refused(f"{error} Delete {settings.DATA_DIR} to start the demo afresh.") from None
         program = [sys.executable, sys.argv[0]] if sys.argv[0].endswith(".py") else [sys.argv[0]]
+        # A new item at each start, or the call could join one that still waits, and nobody would be mailed again.
+        call = CALL % (1000 + secrets.randbelow(9000))
         super().welcome()
         self.stdout.write(f"""
 Sign in as {history.ADMIN} with the password {password}
@@ -41,7 +43,7 @@ The sales assistant's key is {key}
 
 Reserve 300 units. The call waits until someone approves it, through a link that will appear here:
 
-  curl {settings.BASE_URL}/api/v1/decisions -H 'Authorization: Bearer {key}' -d '{CALL}'
+  curl {settings.BASE_URL}/api/v1/decisions -H 'Authorization: Bearer {key}' -d '{call}'
 
 See what was recorded:
 
