@@ -10,6 +10,7 @@ from approvals.api.shapes import MAX_WAIT, DecisionRequest, Incoming, OutcomeRep
 from approvals.calls import outcomes
 from approvals.calls.cases import Answer, Question, identify
 from approvals.calls.desk import Desk
+from approvals.calls.lockstep import let_others_catch_up
 from approvals.calls.threads import HEAVY, WORKERS
 from approvals.engine import sight
 from approvals.engine.decide import ToolCall
@@ -31,6 +32,7 @@ async def decide(desk: Desk, request: Request, key: str) -> JsonObject:
     if heavy := len(body) > LIGHT_BODY:
         question, provider_call, wait = await desk.in_turn(key, _read_question, body, key, on=HEAVY)
     else:
+        await let_others_catch_up()
         question, provider_call, wait = _read_question(body, key)
     return _render(await desk.decide(question, wait, request.departure, heavy=heavy), provider_call)
 

@@ -7,6 +7,7 @@ import asyncio
 import logging
 from dataclasses import dataclass
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import psycopg
@@ -26,11 +27,13 @@ MAX_BATCH = 500
 COMMIT_TIMEOUT = 25
 _JSON_COLUMNS = ("arguments", "context", "notes")
 _UNSET_COLUMNS = ("id", "edited_arguments", "outcome")
+# What a row has beside a new Call's columns. Without a call_id, `alias` and `digest` are None.
+_EXTRAS = {"revision": "bigint", "alias": "uuid", "digest": "uuid", "binding": "boolean"}
 
 
 @dataclass(slots=True)
 class Entry:
-    # A new Call's columns, with `revision`, and for a call_id `alias`, `digest` and `binding`. None just looks.
+    # None just looks at the revision.
     row: dict[str, Any] | None
     # Receives the current revision, or None after an error, and whether the row was written.
     done: "asyncio.Future[tuple[int | None, bool]]"
@@ -82,7 +85,7 @@ def _independent(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     taken: set[str] = set()
     kept = []
     for row in rows:
-        alias = row.get("alias")
+        alias = row["alias"]
         if alias in taken or row["fingerprint"] in taken:
             continue
         kept.append(row)
@@ -110,15 +113,15 @@ class _OrmWriter:
             revision = snapshot.read_revision()
             identical = Call.objects.filter(fingerprint__in=[row["fingerprint"] for row in rows])
             watched = set(identical.filter(watch_until__gt=clock.now()).values_list("fingerprint", flat=True))
-            keys = [row["alias"] for row in rows if "alias" in row]
+            keys = [row["alias"] for row in rows if row["alias"]]
             used = {key.hex for key in CallAlias.objects.filter(key__in=keys).values_list("key", flat=True)}
             calls, aliases, skipped = [], [], []
             for row in rows:
-                if row["revision"] != revision or row["fingerprint"] in watched or row.get("alias") in used:
+                if row["revision"] != revision or row["fingerprint"] in watched or row["alias"] in used:
                     skipped.append(row["uuid"])
                     continue
                 calls.append(Call(**{name: row[name] for name in _columns()}))
-                if "alias" in row:
+                if row["alias"]:
                     aliases.append(CallAlias(row["alias"], row["digest"], row["uuid"], row["binding"]))
             Call.objects.bulk_create(calls)
             CallAlias.objects.bulk_create(aliases)
@@ -129,9 +132,9 @@ class _OrmWriter:
 _PREPARE = """
 SET default_transaction_isolation = 'read committed';
 SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-PREPARE record_calls(json) AS
+PREPARE record_calls(jsonb) AS
 WITH batch AS (
-    SELECT * FROM json_to_recordset($1) AS b({types}, revision bigint, alias uuid, digest uuid, binding boolean)
+    SELECT {fields} FROM jsonb_array_elements($1) AS sent
 ), state AS (
     SELECT revision FROM approvals_policystate WHERE id = 1
 ), plain AS (
@@ -159,12 +162,14 @@ class _PostgresWriter:
 
     def __init__(self) -> None:
         self._connection: psycopg.AsyncConnection[Any] | None = None
+        self._fields = _columns() | _EXTRAS
+        self._values = itemgetter(*self._fields)
 
     async def write(self, rows: list[dict[str, Any]]) -> tuple[int, list[str]]:
         if self._connection is None:
             self._connection = await threads.connect()
-            types = ", ".join(f"{name} {kind}" for name, kind in _columns().items())
-            await self._connection.execute(_PREPARE.format(types=types, columns=", ".join(_columns())))
+            fields = (f"(sent->>{n})::{kind} AS {name}" for n, (name, kind) in enumerate(self._fields.items()))
+            await self._connection.execute(_PREPARE.format(fields=", ".join(fields), columns=", ".join(_columns())))
         tracked = sorted({fingerprint_lock(row["fingerprint"]) for row in rows if row["watch_until"]})
         locks = [
             f"pg_advisory_xact_lock_shared({changes.POLICY_LOCK})",
@@ -174,7 +179,7 @@ class _PostgresWriter:
             for name in _JSON_COLUMNS:
                 row[name] = codec.encode(row[name]).decode()
         # Quoted by libpq. psycopg's own placeholders would cost more than the rest of a small batch.
-        literal = pq.Escaping(self._connection.pgconn).escape_literal(codec.encode(rows))
+        literal = pq.Escaping(self._connection.pgconn).escape_literal(codec.encode([*map(self._values, rows)]))
         statement = b"SELECT %s; EXECUTE record_calls(%s)" % (", ".join(locks).encode(), literal)
         cursor = await self._connection.execute(statement, prepare=False)
         cursor.nextset()

@@ -17,6 +17,7 @@ from approvals.calls import metrics, outcomes, threads
 from approvals.calls.batches import Batches
 from approvals.calls.cases import Answer, Case, Question, UnknownKey, binds, identify
 from approvals.calls.deciding import CallerGone, decide_now
+from approvals.calls.lockstep import let_others_catch_up
 from approvals.calls.turns import Turns
 from approvals.calls.waiters import Waiters
 from approvals.engine.policy import Agent
@@ -143,7 +144,9 @@ class Desk:
             if not _is_quick(current, question):
                 return None
             if len(codec.encode((question.call.arguments, question.call.context))) <= JUDGED_ON_THE_LOOP:
+                await let_others_catch_up()
                 case = Case(current, question)
+                await let_others_catch_up()
             else:
                 case = await threads.in_thread(Case, current, question, turn=self._turns.threads(agent))
             if (row := _plain_row(case)) is None:
@@ -198,9 +201,8 @@ def _plain_row(case: Case) -> dict[str, Any] | None:
         return None
     row = case.row(verdict, clock.now())
     row["revision"] = case.snapshot.revision
-    if case.question.call_id:
-        row["alias"], row["digest"] = case.alias
-        row["binding"] = binds(verdict)
+    row["alias"], row["digest"] = case.alias if case.question.call_id else (None, None)
+    row["binding"] = binds(verdict)
     return row
 
 
