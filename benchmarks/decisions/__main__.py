@@ -29,6 +29,8 @@ from tests.installation import Installation
 
 CONNECTIONS = 64
 CALLS = 50_000
+# Seconds between the runs of the worker that seal and tally calls.
+WORKER_PERIOD = 5
 
 
 class Bench(ExitStack):
@@ -51,9 +53,14 @@ class Bench(ExitStack):
         result = uvloop.run(load(engine.port, self.requests[engine.name], connections, seconds or self.options.seconds))
         return checked(result, engine)
 
+    def turn(self, engine: Engine) -> Result:
+        """After a lead-in, so that the worker is busy with this engine's calls and done with the last one's."""
+        self.measure(engine, CONNECTIONS, WORKER_PERIOD + 1)
+        return self.measure(engine, CONNECTIONS)
+
     def compare(self, contenders: list[Engine]) -> None:
         """In turns, so that a slow moment of the machine is not one engine's alone."""
-        rounds = [[self.measure(engine, CONNECTIONS) for engine in contenders] for _ in range(self.options.rounds)]
+        rounds = [[self.turn(engine) for engine in contenders] for _ in range(self.options.rounds)]
         rates = [statistics.median(results[n].rate for results in rounds) for n in range(len(contenders))]
         print(f"\n{CONNECTIONS} connections, median of {len(rounds)} rounds")
         for n, engine in enumerate(contenders):
