@@ -9,7 +9,7 @@ from approvals.catalogue.importing import Incoming
 from approvals.errors import Invalid, Refused
 from approvals.formats.text import quote
 from approvals.models import Agent, Event, Source, Tool
-from approvals.policy import editing, upstreams
+from approvals.policy import editing, snapshot, upstreams
 from approvals.policy.files import PolicyFile, SourceSpec, describe_all, locate
 from approvals.policy.references import Problem
 from approvals.policy.snapshot import Snapshot
@@ -52,6 +52,8 @@ def apply(
 
     try:
         listed = _list_servers(sources, carried, servers)
+        # Loaded first, so that decisions wait only while the change itself is compiled.
+        snapshot.current()
         warnings, made = editing.attempt(lambda: change(listed), keep=not dry_run)
     except Invalid as error:
         raise locate(files, error.problems) from None
