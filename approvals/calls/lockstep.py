@@ -1,7 +1,7 @@
 """Keeps requests that arrived together at the same step.
 
-A decision runs more code than the processor's caches hold. Taking every request through one step, and then every
-request through the next, is about a fifth faster under load and costs a lone request some microseconds.
+Python runs a short stretch of code much faster when it has just run it. So under load it pays to take every request
+through one step, and then every request through the next. A lone request loses one turn of the event loop each time.
 """
 
 import asyncio

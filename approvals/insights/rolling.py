@@ -93,7 +93,7 @@ def forget_old() -> None:
 
 
 def _add_calls(after: int, last: int) -> None:
-    """The database adds them up. Fetching each call would take a tenth of the processor from busy decisions."""
+    """The database adds them up. Fetching each call would take the processor from decisions."""
     seconds = _EPOCH_SECONDS[connection.vendor]
     quarter, hour, day = (f"{seconds} / {span} * {span}" for span in (QUARTER, HOUR, DAY))
     tallied: list[tuple[type[Tally], str, str]] = [
