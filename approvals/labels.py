@@ -49,8 +49,10 @@ def _rounded(seconds: float) -> tuple[int, str]:
 
 
 def actor(recorded: str) -> str:
-    """An event's actor: an email address, `agent:NAME`, `command:USER` or `system`."""
+    """An event's actor: an email address, `agent:NAME`, `command:USER`, `token:NAME` or `system`."""
     kind, _, name = recorded.partition(":")
     if kind == "command":
         return gettext("%(user)s, on the command line") % {"user": name} if name else gettext("The command line")
+    if kind == "token":
+        return gettext("The token %(name)s") % {"name": name}
     return "Toolcontrol" if recorded == "system" else name or recorded

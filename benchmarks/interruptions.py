@@ -69,7 +69,7 @@ def measure(folder: Path, show: int) -> None:
     from approvals.policy import applying, files
 
     ready = files.read_policy("ready.yaml", ready_policy(["lead@example.com"]).encode())
-    policy = applying.apply(Actor.command_line("benchmark"), [ready]).after.policy
+    policy = applying.apply(Actor.command_line("benchmark"), [ready]).after
     everything = []
     for path in sorted(folder.glob("*.jsonl")):
         everything += (calls := load(path))

@@ -60,7 +60,7 @@ def measure(count: int) -> None:
 
     def apply(document: dict[str, Any], dry_run: bool) -> Any:
         file = files.read_policy("policy.json", codec.encode(document))
-        return applying.apply(actor, [file], dry_run=dry_run).after.policy
+        return applying.apply(actor, [file], dry_run=dry_run).after
 
     apply(POLICY, dry_run=False)
     keys.create_key(actor, "sales")

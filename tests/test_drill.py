@@ -1,17 +1,20 @@
 """The fault drill in its short form: each kind of fault once."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 from psycopg.rows import namedtuple_row
 
-from benchmarks.drill import limits
+from benchmarks.drill import gateway, limits
 from benchmarks.drill.faults import FAULTS
+from benchmarks.drill.ledger import Ledger
 from benchmarks.drill.servers import postgres_programs
 from tests import needs
 from tests.installation import ROOT
@@ -50,7 +53,7 @@ def test_every_promise_holds_through_every_kind_of_fault(drill):
     assert process.returncode == 0, report + progress
     assert report.startswith(f"4,000 calls and {len(FAULTS)} faults")
     assert all(f"{fault} (1)" in report for fault in FAULTS)
-    assert report.count("\nok ") == 10
+    assert report.count("\nok ") == 11
 
 
 # agent-0 may pay 25 units in 3 seconds. Its meter was saved at second 4, and lists only the second payment.
@@ -81,3 +84,19 @@ def test_the_drill_notices_an_exceeded_limit_and_a_wrong_meter(change, excesses,
         database.execute(TWO_PAYMENTS + change)
         usage = limits.Usage(database)
     assert (len([*usage.excesses()]), len([*usage.wrong_meters()])) == (excesses, wrong_meters)
+
+
+@pytest.mark.parametrize(
+    ("ran", "told", "units", "breaches"),
+    [
+        (["a"], "succeeded", 1, 0),
+        (["a"], "unknown", 1, 0),
+        (["a", "a"], "unknown", 1, 1),
+        (["a"], "failed", 1, 1),
+        ([], "succeeded", 1, 1),
+        (["a"], "succeeded", 200, 1),
+    ],
+)
+def test_the_drill_notices_a_call_that_the_gateway_should_not_have_run(ran, told, units, breaches):
+    call = SimpleNamespace(tool_name="ship", status="allowed", arguments=json.dumps({"sku": "a", "units": units}))
+    assert len([*gateway.misrun(Ledger(shipments={"a": told}), ran, [call])]) == breaches

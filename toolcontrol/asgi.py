@@ -40,7 +40,7 @@ class Application:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._run(receive, send)
-        elif scope["path"].startswith("/api/"):
+        elif scope["path"].startswith("/api/") and not scope["path"].startswith("/api/admin/v1/"):
             await self._bodies.serve(partial(serve_api, self.decider), scope, receive, send)
         elif scope["path"] in ("/mcp", "/mcp/"):
             await self._bodies.serve(self.gateway, scope, receive, send)

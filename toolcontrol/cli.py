@@ -13,11 +13,12 @@ _USAGE = """Usage: toolcontrol COMMAND [--help]
 
   serve     Serve the pages, the API and the MCP gateway
   demo      Serve a sample company
-  policy    Apply, export or replay policy files
+  policy    Apply, export, replay or restore policy
   tools     Import, review and list tools
   sources   Connect MCP servers
   agents    List, pause and resume agents
   keys      Create, list and revoke agents' keys
+  tokens    Create, list and revoke tokens for the admin API
   people    List, invite and recover people
   audit     Export or verify the audit trail
   data      Back up, restore, move or re-encrypt what is stored

@@ -55,6 +55,11 @@ def url(name: str, *schemes: str) -> str:
     return value
 
 
+def names(name: str) -> list[str]:
+    """Separated by commas, since they can hold spaces."""
+    return [each.strip() for each in text(name).split(",") if each.strip()]
+
+
 def oidc() -> dict[str, str]:
     """Empty unless single sign-on is set up."""
     found = {

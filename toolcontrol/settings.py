@@ -129,6 +129,11 @@ SECOND_FACTOR = env.choice("SECOND_FACTOR", "optional", "staff", "everyone")
 # The demo's admin signs in with a printed password.
 OIDC = {} if DEMO else env.oidc()
 OIDC_ALSO_ALLOW = env.choice("OIDC_ALSO_ALLOW", "nothing", "approval-links", "everything")
+OIDC_GROUPS_CLAIM = env.text("OIDC_GROUPS_CLAIM", "groups")
+OIDC_ADMIN_GROUPS = env.names("OIDC_ADMIN_GROUPS")
+OIDC_AUDITOR_GROUPS = env.names("OIDC_AUDITOR_GROUPS")
+# Some providers send groups only when a scope asks for them, and others refuse a scope that they do not know.
+OIDC_EXTRA_SCOPES = env.text("OIDC_EXTRA_SCOPES").split()
 OIDC_SESSION_HOURS = env.number("OIDC_SESSION_HOURS", 8)
 if not 1 <= OIDC_SESSION_HOURS <= 336:
     raise ImproperlyConfigured("TOOLCONTROL_OIDC_SESSION_HOURS must be from 1 to 336.")

@@ -25,7 +25,7 @@ def _text(column: str) -> Cast:
 
 
 # The format of new seals. Format 1 covers the columns below, whose order must never change.
-FORMAT = 2
+FORMAT = 3
 _CALL_COLUMNS: tuple[str | Cast, ...] = (
     *("tool_id", "key_prefix", "source", "tool_name", "asked_as", "call_id", "on_behalf_of", "justification"),
     *("accept_edits", "fingerprint", "actions", "decision", "reason"),
@@ -34,7 +34,8 @@ _CALL_COLUMNS: tuple[str | Cast, ...] = (
 _EVENT_COLUMNS = ("actor", "kind", "subject", "call_id", _text("detail"))
 # What each later format adds. These are null in older rows, and are hashed by name only where they are not.
 # So an old seal verifies for ever, and shows it if such a column is filled in afterwards.
-_ADDED_TO_CALLS = {2: ("revision", "verdict", "verdict_reason", "run", "can_prompt")}
+_ADDED_TO_CALLS = {2: ("revision", "verdict", "verdict_reason", "run", "can_prompt"), 3: ("traceparent",)}
+_ADDED_TO_EVENTS = {3: ("team",)}
 
 
 class Leaf(NamedTuple):
@@ -59,16 +60,22 @@ def of_calls(calls: QuerySet[Call]) -> Iterator[Leaf]:
     rows = calls.order_by("pk").values_list("pk", "created_at", _text("uuid"), "agent_id", *_CALL_COLUMNS, *added)
     for pk, at, spelled, agent_id, *rest in rows.iterator(CHUNK):
         uuid = spelled.replace("-", "")
-        columns = [uuid, agent_id, agents.get(agent_id), *rest[: len(_CALL_COLUMNS)]]
-        later = zip(added, rest[len(_CALL_COLUMNS) :], strict=True)
-        if filled := {name: value for name, value in later if value is not None}:
-            columns.append(filled)
+        columns = [uuid, agent_id, agents.get(agent_id), *_hashed(rest, added)]
         yield _leaf(False, pk, at, _uuid_bytes(uuid), columns)
 
 
 def of_events(events: QuerySet[Event]) -> Iterator[Leaf]:
-    for pk, at, *rest in events.order_by("pk").values_list("pk", "created_at", *_EVENT_COLUMNS).iterator(CHUNK):
-        yield _leaf(True, pk, at, _NO_UUID, rest)
+    added = [name for names in _ADDED_TO_EVENTS.values() for name in names]
+    rows = events.order_by("pk").values_list("pk", "created_at", *_EVENT_COLUMNS, *added)
+    for pk, at, *rest in rows.iterator(CHUNK):
+        yield _leaf(True, pk, at, _NO_UUID, _hashed(rest, added))
+
+
+def _hashed(values: list[Any], added: list[str]) -> list[Any]:
+    """`values` ends with those of the `added` columns."""
+    first, later = values[: -len(added)], zip(added, values[-len(added) :], strict=True)
+    filled = {name: value for name, value in later if value is not None}
+    return [*first, filled] if filled else first
 
 
 def pack(leaves: Iterable[Leaf]) -> bytes:

@@ -58,6 +58,7 @@ def _call_record(call: Call, agent: str, ending: Ending) -> JsonObject:
         "justification": call.justification or None,
         "call_id": call.call_id or None,
         "run": call.run,
+        "traceparent": call.traceparent,
         "can_prompt": bool(call.can_prompt),
         "message": _message(call, ending),
     }
@@ -72,6 +73,7 @@ def _message(call: Call, ending: Ending) -> str:
 
 def event_record(event: Event, call_id: object) -> JsonObject:
     about = ({"id": call_id} if call_id else {}) | ({"subject": event.subject} if event.subject else {})
+    about |= {"team": event.team} if event.team else {}
     return {"kind": event.kind, "at": event.created_at, "actor": event.actor, **about, **event.detail}
 
 

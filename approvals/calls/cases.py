@@ -1,7 +1,7 @@
 """A runtime's question, the case that it becomes under one snapshot, and the answer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -37,6 +37,7 @@ class Question:
     accept_edits: bool = False
     # What a model wrote as its arguments, when that could not be read.
     unparsed: str | None = None
+    traceparent: str = field(default="", kw_only=True)
 
 
 @dataclass(slots=True)
@@ -133,7 +134,7 @@ class Case:
     def enforce(self, verdict: Verdict, count_waiting: Callable[[], int], *, is_held: bool = False) -> Verdict:
         """A call that `is_held` already stays with those who were asked."""
         if self.agent.observing:
-            return enforcement.observe(self.agent, self.call, verdict)
+            return enforcement.observe(self.snapshot.policy, self.agent, self.call, verdict)
         if not is_held:
             verdict = keyboard.hand_over(self.agent, self.call, verdict)
         policy, person = self.snapshot.policy, self.call.on_behalf_of

@@ -9,6 +9,7 @@ from approvals.engine.groups import asked_so_far, panels
 from approvals.engine.hiding import Hidden
 from approvals.engine.notes import Note, Origin
 from approvals.engine.policy import Agent, Policy
+from approvals.engine.tools import Tool
 from approvals.engine.verdicts import ToolCall, Verdict
 from approvals.formats.text import shorten, visible
 
@@ -36,7 +37,7 @@ def enforce(
     return verdict
 
 
-def observe(agent: Agent, call: ToolCall, verdict: Verdict) -> Verdict:
+def observe(policy: Policy, agent: Agent, call: ToolCall, verdict: Verdict) -> Verdict:
     """In place of `enforce`, for an agent that is observing: what policy would hold or deny is allowed."""
     # A stop switch and a person's no are not policy.
     if verdict.decision == "allow" or verdict.reason in ("agent_paused", "rejected"):
@@ -49,14 +50,25 @@ def observe(agent: Agent, call: ToolCall, verdict: Verdict) -> Verdict:
     if call.forwarded and not (tool and tool.source in agent.sources and tool.state not in ("removed", "broken")):
         return verdict
     is_known = tool is not None and tool.state == "reviewed"
-    if never := agent.spec.never:
-        if is_known and not verdict.actions.isdisjoint(never):
+    if barred := _barred(policy, agent, call, tool):
+        if is_known and not verdict.actions.isdisjoint(barred):
             return verdict
         if not is_known or _may_pick_others(call, verdict):
-            doubt = Note("could_be_never", {"action": in_order(never)[0]}, Origin("never", agent.name))
+            action = in_order(barred)[0]
+            doubt = Note("could_be_never", {"action": action}, barred[action])
             return replace(verdict, notes=(*verdict.notes, doubt))
     actions = verdict.actions if is_known else ALL
     return replace(verdict, decision="allow", reason="observed", actions=actions, would=verdict)
+
+
+def _barred(policy: Policy, agent: Agent, call: ToolCall, tool: Tool | None) -> dict[str, Origin]:
+    """Each action that observing does not open, and why. A call that fits no one tool counts for all that it could."""
+    barred: dict[str, Origin] = {}
+    if agent.team:
+        named = {call.source} if call.source else policy.catalogue.sources_naming(call.name) or agent.sources
+        for source in sorted([tool.source] if tool else named):
+            barred |= dict.fromkeys(ALL - agent.ceiling(source), Origin("share", agent.team, source))
+    return barred | dict.fromkeys(agent.spec.never, Origin("never", agent.name))
 
 
 def _may_pick_others(call: ToolCall, verdict: Verdict) -> bool:

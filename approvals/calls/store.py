@@ -97,6 +97,7 @@ def call_row(case: Case, verdict: Verdict, answer: Verdict, now: datetime) -> Ro
         "asked_as": call.name,
         "call_id": question.call_id,
         "run": call.run or None,
+        "traceparent": question.traceparent or None,
         "arguments": excerpt(hidden.arguments) if denied else hidden.arguments,
         "context": excerpt(hidden.context) if denied else hidden.context,
         "on_behalf_of": call.on_behalf_of,

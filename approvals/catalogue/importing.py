@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from approvals import changes
+from approvals.access import owners
 from approvals.access.actors import Actor, Right
 from approvals.catalogue.import_preview import Preview
 from approvals.catalogue.suggest import suggest
@@ -78,7 +79,7 @@ def import_tools(actor: Actor, source: str, definitions: Iterable[Definition], s
 
     `seen` is the version of a `Preview`. Raises Conflict if the import would do something else.
     """
-    actor.require(Right.ADMINISTER)
+    owners.require_unless_new(actor, Source, source)
     incoming = prepare(source, definitions)
     with changes.policy_change():
         if seen is not None:
@@ -89,14 +90,18 @@ def import_tools(actor: Actor, source: str, definitions: Iterable[Definition], s
         return store(actor, row, tools, incoming, [name for name in tools if name not in offered])
 
 
-def ensure_source(actor: Actor, name: str) -> Source:
-    actor.require(Right.ADMINISTER)
+def ensure_source(actor: Actor, name: str, team: str | None = None) -> Source:
+    """`team` is for one that is new."""
+    owners.require_unless_new(actor, Source, name)
+    if source := Source.objects.filter(name=name).first():
+        return source
     try:
-        source, created = Source.objects.get_or_create(name=source_name(name))
+        source = Source(name=source_name(name))
     except ValueError as error:
         raise Refused(str(error)) from None
-    if created:
-        changes.record(actor, "source.created", name)
+    source.team = owners.team_to_give(actor, ("sources", name), team, None)
+    source.save()
+    changes.record(actor, "source.created", name)
     return source
 
 
@@ -110,7 +115,8 @@ def store(
     from_policy_file: bool = False,
 ) -> Imported:
     """Write what differs. `tools` holds the source's rows by name, and is kept up to date."""
-    actor.require(Right.SYNC)
+    actor.require_somewhere(Right.SYNC)
+    actor.require(Right.SYNC, source.team)
     names: dict[str, list[str]] = {"added": [], "changed": [], "restored": [], "removed": []}
     for item in incoming:
         name = item.definition.name
@@ -133,7 +139,7 @@ def store(
     save_tools(touched)
     names = {verb: group for verb, group in names.items() if group}
     if names:
-        changes.record(actor, "source.imported", source.name, call=None, **names)
+        changes.record(actor, "source.imported", source.name, call=None, team=source.team, **names)
     return Imported(names, list(tools.values()))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pydantic import ValidationError
 
 from approvals import changes
+from approvals.access import owners
 from approvals.access.actors import Actor, Right
 from approvals.catalogue import gains
 from approvals.catalogue.importing import save_tools
@@ -40,7 +41,7 @@ def secret_settings(tool: Tool, secret: list[str]) -> codec.JsonObject:
 
 def review_source(actor: Actor, source: str, names: Sequence[str] = ()) -> list[Tool]:
     """Accept the named tools, or all that wait and have gained nothing. Returns those that it accepted."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Source, source)
     with changes.policy_change():
         if not Source.objects.filter(name=source).exists():
             raise Refused(f"There is no source named {quote(source)}.")
@@ -64,11 +65,12 @@ def review(
     actor: Actor, seen: Mapping[int, str], spec: ToolSpec | None = None, check: changes.Check = changes.no_check
 ) -> list[Tool]:
     """Accept tools by id, each only if it still has the meaning that the reviewer saw."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     with changes.policy_change():
         check()
         tools = list(Tool.objects.filter(pk__in=seen).select_related("source"))
         for tool in tools:
+            actor.require(Right.ADMINISTER, tool.source.team)
             _check_reviewable(tool)
             if tool.meaning != seen[tool.pk]:
                 raise Conflict(f"{tool} has changed since it was shown. Look at it again.")
@@ -82,7 +84,7 @@ def review(
 
 def settle(actor: Actor, decisions: Iterable[tuple[Tool, ToolSpec, bool]]) -> None:
     """Store each tool's settings, and where the flag says so, accept its current definition."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     touched, events = [], []
     for tool, spec, accept in decisions:
         accepting = accept and tool.accepted_meaning != tool.meaning
@@ -95,9 +97,27 @@ def settle(actor: Actor, decisions: Iterable[tuple[Tool, ToolSpec, bool]]) -> No
             detail["meaning"] = tool.meaning
         touched.append(tool)
         kind = "tool.reviewed" if accepting else "tool.changed"
-        events.append(Event(actor=actor.name, kind=kind, subject=str(tool), detail=detail))
+        events.append(_event(actor, kind, tool, detail))
     save_tools(touched)
-    Event.objects.bulk_create(events)
+    changes.record_all(actor, events)
+
+
+def put_back(actor: Actor, reviews: Iterable[tuple[Tool, codec.JsonObject, str, str]]) -> None:
+    """Gives each tool these settings, and this accepted meaning and definition. With no meaning it is unreviewed."""
+    actor.require_somewhere(Right.ADMINISTER)
+    touched, events = [], []
+    for tool, spec, meaning, definition in reviews:
+        verb = "changed" if meaning == tool.accepted_meaning else "reviewed" if meaning else "closed"
+        events.append(_event(actor, f"tool.{verb}", tool, {"before": tool.spec or None, "after": spec or None}))
+        tool.spec, tool.accepted_meaning, tool.accepted_definition = spec, meaning, definition
+        touched.append(tool)
+    save_tools(touched)
+    changes.record_all(actor, events)
+
+
+def _event(actor: Actor, kind: str, tool: Tool, detail: codec.JsonObject) -> Event:
+    actor.require(Right.ADMINISTER, tool.source.team)
+    return Event(kind=kind, subject=str(tool), team=tool.source.team or None, detail=detail)
 
 
 def is_stated(tool: Tool, spec: ToolSpec) -> bool:

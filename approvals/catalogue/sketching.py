@@ -55,7 +55,7 @@ def sketch(name: str, calls: Iterable[Json]) -> JsonObject:
 
 def add_for_review(actor: Actor, source: str, definition: JsonObject) -> Tool:
     """It stays closed until it is reviewed. A tool that the source has by now is left as it is."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     incoming = importing.prepare(source, [read_definition(definition)])
     with changes.policy_change():
         row = importing.ensure_source(actor, source)

@@ -11,6 +11,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from approvals import changes, clock
+from approvals.access import owners
 from approvals.access.actors import SYSTEM, Actor, Right
 from approvals.catalogue import importing, relaying
 from approvals.engine.fields import source_name
@@ -122,13 +123,15 @@ def connect(
 
     A server that asks for OAuth is saved with `auth`, to wait for a sign-in.
     """
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     # First without the lock, so that a request that is out of date contacts no server.
     check()
     try:
         specs = {source_name(name): store.completed(actor, name, spec) for name, spec in stated.items()}
     except ValueError as error:
         raise Invalid([(("source",), str(error))]) from None
+    for name, spec in specs.items():
+        store.require_reachable(actor, name, spec)
     listings = fetch_all(specs)
     for name, listing in listings.items():
         if listing.error and not (even_if_down or listing.needs_sign_in or listing.asks_for_oauth):
@@ -153,7 +156,7 @@ def connect_http(
 
     With `new`, a source of this name must not exist. `seen` is the `store.version` that a page showed.
     """
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
 
     def check() -> None:
         # Its tools would be replaced by the server's.
@@ -172,7 +175,7 @@ def connect_http(
 
 def sync(actor: Actor, source: str) -> Synced:
     """List it now. A server that is down keeps its catalogue, and is no reason to raise."""
-    actor.require(Right.SYNC)
+    owners.require(actor, Source, source, Right.SYNC)
     spec = store.spec_of(store.get(source))
     # The server may take most of a minute, and the pool's connections are few.
     if not connection.in_atomic_block:
@@ -223,14 +226,14 @@ def sync_due(patience: float | None = None) -> list[Synced]:
 
 def take(actor: Actor, source: str, listing: Listing, incoming: list[importing.Incoming]) -> Synced:
     """Store a listing. Call it inside a policy change."""
-    actor.require(Right.SYNC)
+    owners.require(actor, Source, source, Right.SYNC)
     if not _note(actor, source, listing) or listing.error:
         return listing.unchanged(source)
     row = Source.objects.get(name=source)
     tools = {tool.name: tool for tool in row.tools.all()}
     gone = sorted(tools.keys() - {item.definition.name for item in incoming})
     names = importing.store(actor, row, tools, incoming, gone).names
-    if actor.may(Right.ADMINISTER):
+    if actor.may(Right.ADMINISTER, row.team):
         relaying.accept(actor, listing.spec, tools)
     return Synced(source, names)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from approvals.engine.fields import duration
@@ -18,6 +18,18 @@ class Group:
     spec: GroupSpec
     # Those of its members who are active.
     members: frozenset[str]
+    # Each deputy from outside the group, and the member who is away and whose place they have.
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def deciders(self) -> frozenset[str]:
+        """One person for each place, so that a member and their deputy never count as two."""
+        return self.members.difference(self.stand_ins.values()).union(self.stand_ins)
+
+    def deciders_for(self, on_behalf_of: str) -> frozenset[str]:
+        """Without the person whom the call is for, and without the deputy whom that person chose."""
+        named = _named_in(on_behalf_of, self.members.union(self.stand_ins))
+        return self.deciders - named - {deputy for deputy, member in self.stand_ins.items() if member in named}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +80,7 @@ def _chain(groups: Mapping[str, Group], first: str, on_behalf_of: str) -> list[P
     while group and all(panel.name != group.name for panel in found):
         self_approval &= group.spec.self_approval
         require_login |= group.spec.require_login
-        people = group.members if self_approval else group.members - _named_in(on_behalf_of, group.members)
+        people = group.deciders if self_approval else group.deciders_for(on_behalf_of)
         found.append(Panel(group.name, people, group.spec.quorum, require_login, after, first))
         if group.spec.escalate is None:
             break

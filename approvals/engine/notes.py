@@ -125,7 +125,7 @@ _BY_DECISION = {
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where in policy something is stated. `kind` is agent, role, never or default; no `tool` means the source."""
+    """Where in policy something is stated: agent, role, never, share or default. No `tool` means the source."""
 
     kind: str
     holder: str = ""

@@ -1,17 +1,18 @@
 """Compiled policy, and what it says about one agent and one tool."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
-from approvals.engine.actions import ACTIONS, EFFECTS, Effect
+from approvals.engine.actions import ACTIONS, ALL, EFFECTS, Effect
 from approvals.engine.groups import ADMINS, Group
 from approvals.engine.lookups import Lookup
 from approvals.engine.notes import Origin
 from approvals.engine.rules import Limit, Rule, condition_id
 from approvals.engine.shell import Stated
-from approvals.engine.specs import AgentSpec, PermissionSpec, RoleSpec
+from approvals.engine.specs import AgentSpec, PermissionSpec, RoleSpec, TeamSpec
+from approvals.engine.teams import INSTALLATION, Ownership, ceiling
 from approvals.engine.tools import Catalogue, Tool
 from approvals.formats import codec
 
@@ -52,6 +53,11 @@ class Permissions:
     @cached_property
     def spec(self) -> RoleSpec:
         return (AgentSpec if self.kind == "agent" else RoleSpec).model_validate(codec.loads(self.spec_text))
+
+    @cached_property
+    def team(self) -> str:
+        # Looking at the text first spares compiling it.
+        return ('"team"' in self.spec_text and self.spec.team) or INSTALLATION
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -101,11 +107,25 @@ class Agent:
     own: Permissions
     all_roles: Mapping[str, Permissions]
     paused: bool = False
+    # By source.
+    owners: Mapping[str, Ownership] = field(default_factory=dict)
     _access: dict[tuple[object, ...], Access] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def spec(self) -> AgentSpec:
         return cast(AgentSpec, self.own.spec)
+
+    @property
+    def team(self) -> str:
+        return self.own.team
+
+    def ceiling(self, source: str) -> frozenset[str]:
+        """The most that its team may permit."""
+        return ceiling(self.owners, self.team, source)
+
+    def barred(self, source: str) -> frozenset[str]:
+        """The actions that no permission, grant or observing gives it."""
+        return (ALL - self.ceiling(source)).union(self.spec.never)
 
     @cached_property
     def observing(self) -> bool:
@@ -160,18 +180,25 @@ class Agent:
         entries = [*own, *(entry for role in inherited for entry in role)]
         named = next((entry.spec.approvers for entry in entries if entry.spec.approvers), None)
         return Access(
-            settings={action: self._setting(action, own, inherited) for action in ACTIONS},
+            settings={action: self._setting(source, action, own, inherited) for action in ACTIONS},
             rules=tuple(rule for entry in entries for rule in entry.rules if rule.covers(tool)),
             limits=tuple(limit for entry in entries for limit in entry.limits if limit.covers(tool)),
             group=named or self.spec.approvers or ADMINS,
         )
 
-    def _setting(self, action: str, own: tuple[Entry, ...], inherited: list[tuple[Entry, ...]]) -> Setting:
+    def _setting(self, source: str, action: str, own: tuple[Entry, ...], inherited: list[tuple[Entry, ...]]) -> Setting:
         if action in self.spec.never:
             return Setting("deny", Origin("never", self.name))
+        if action not in self.ceiling(source):
+            return Setting("deny", Origin("share", self.team, source))
         if stated := _first_stated(action, own):
             return stated
-        from_roles = [setting for role in inherited if (setting := _first_stated(action, role))]
+        from_roles = [
+            # Another team's role gives no more than that team may permit.
+            setting if action in ceiling(self.owners, role.team, source) else replace(setting, effect="deny")
+            for role, entries in zip(self.roles, inherited, strict=True)
+            if (setting := _first_stated(action, entries))
+        ]
         unstated = Setting("deny", Origin("default", self.name))
         return max(from_roles, key=lambda setting: EFFECTS.index(setting.effect), default=unstated)
 
@@ -188,6 +215,10 @@ class Policy:
     groups: Mapping[str, Group]
     # The stop-everything switch.
     stopped: bool = False
+    teams: Mapping[str, TeamSpec] = field(default_factory=dict)
+    # By source.
+    owners: Mapping[str, Ownership] = field(default_factory=dict)
+    second_person: bool = False
 
     def matching(self, agent: Agent, name: str, source: str | None = None) -> list[Tool]:
         return self.catalogue.matching(name, source, agent.sources)

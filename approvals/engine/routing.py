@@ -25,4 +25,4 @@ def routing_digest(policy: Policy, agent_name: str, tool_id: int) -> str:
     access = agent.access(tool.source, tool.name)
     chain = panels(policy.groups, [access.group, *sorted(named_groups(access))], "")
     groups = (policy.groups[panel.name] for panel in chain)
-    return codec.digest([tool.fingerprint, [[each.name, each.spec.stated(), sorted(each.members)] for each in groups]])
+    return codec.digest([tool.fingerprint, [[each.name, each.spec.stated(), sorted(each.deciders)] for each in groups]])

@@ -1,4 +1,4 @@
-"""The settings of agents, roles, groups and tools. A policy file, the database and the dashboard share this form."""
+"""The settings of teams, agents, roles, groups and tools. A policy file, the database and the dashboard share them."""
 
 from typing import Annotated, Literal, Self
 
@@ -73,6 +73,7 @@ class PermissionSpec(Spec):
 
 
 class RoleSpec(Spec):
+    team: Name | None = None
     description: Text = ""
     permissions: list[PermissionSpec] = []
 
@@ -139,8 +140,21 @@ class EscalationSpec(Spec):
     to: Name
 
 
+class TeamSpec(Spec):
+    admins: Several[Email] = []
+    # Groups at the identity provider whose people are its admins too.
+    sso_groups: Several[Word] = []
+
+
+class SettingsSpec(Spec):
+    second_person: bool = False
+
+
 class GroupSpec(Spec):
+    team: Name | None = None
     members: Several[Email] = []
+    # Groups at the identity provider whose people are members too.
+    sso_groups: Several[Word] = []
     quorum: Annotated[int, Field(ge=1, le=100)] = 1
     expires_in: Duration = "24h"
     use_within: Duration = "1h"

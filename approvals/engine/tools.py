@@ -124,6 +124,11 @@ class Catalogue:
             tools = [tool for tool in listed if tool.source == source] or self._fallback(source)
         return tools if len(tools) < 2 else [tool for tool in tools if tool.state != "removed"]
 
+    def sources_naming(self, name: str) -> set[str]:
+        """Those that have a tool of this name, or whose prefix it has."""
+        tools = [*self._by_own_name.get(name, ()), *self._by_listed_name.get(name, ()), *self._built_in.get(name, ())]
+        return {tool.source for tool in tools} | ({name.partition("__")[0]} & self.by_source.keys())
+
     def _fallback(self, source: str) -> list[Tool]:
         tool = self.get(source, FALLBACK)
         return [tool] if tool and tool.state == "reviewed" else []

@@ -30,7 +30,7 @@ def is_seen(agent: Agent, tool: Tool) -> bool:
     if not agent.observing or tool.state in ("removed", "broken") or tool.definition.provider_run:
         return bool(usable_actions(agent, tool))
     possible = tool.actions.possibilities() if tool.state == "reviewed" else {ALL}
-    return tool.source in agent.sources and any(actions.isdisjoint(agent.spec.never) for actions in possible)
+    return tool.source in agent.sources and any(map(agent.barred(tool.source).isdisjoint, possible))
 
 
 def seen_tools(policy: Policy, agent: Agent) -> Iterator[Tool]:
@@ -62,7 +62,7 @@ def as_listed(agent: Agent, tool: Tool) -> Listed:
     access = agent.access(tool.source, tool.name)
 
     def permits(actions: frozenset[str]) -> bool:
-        return actions.isdisjoint(agent.spec.never) if agent.observing else access.permits(actions)
+        return actions.isdisjoint(agent.barred(tool.source)) if agent.observing else access.permits(actions)
 
     def passing(values: list[Json]) -> tuple[Json, ...]:
         distinct = [v for index, v in enumerate(values) if not any(same_value(v, w) for w in values[:index])]

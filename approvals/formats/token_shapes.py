@@ -24,6 +24,7 @@ _ISSUED = r"""
     SG\.[\w-]{16,}\.[\w-]{32,} do[por]_v1_[0-9a-f]{40,} shp(?:at|ca|pa|ss)_[0-9a-f]{32} hv[sb]\.[\w-]{24,}
     lin_api_[A-Za-z0-9]{30,} ntn_[A-Za-z0-9]{30,} dckr_pat_[\w-]{20,} dapi[0-9a-f]{32} sbp_[0-9a-f]{40}
     ATATT[\w=-]{40,} tskey-[A-Za-z0-9-]{20,} glsa_\w{32,} AGE-SECRET-KEY-1[0-9A-Z]{50,} tc_[0-9a-f]{9}_[0-9a-f]{48}
+    tca_[0-9a-f]{8}_[0-9a-f]{48}
     eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,}
 """.split()  # noqa: SIM905
 

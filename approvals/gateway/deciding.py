@@ -8,7 +8,7 @@ from approvals.calls.repeats import CallerGone
 from approvals.engine.fields import duration
 from approvals.engine.tools import Tool
 from approvals.engine.verdicts import ToolCall
-from approvals.formats import relayed
+from approvals.formats import relayed, tracing
 from approvals.formats.codec import JsonObject
 from approvals.gateway import connected
 from approvals.gateway.forwarding import Forwarder
@@ -66,7 +66,9 @@ async def _question(
     call.run, call.forwarded = request.run, True
     # The id keeps this request tied to its call when it is decided again. With an attempt, a call that this process
     # dies in the middle of counts as one that may have run.
-    return Question(request.caller, call, f"mcp-{secrets.token_hex(12)}", secrets.token_hex(8)), source
+    question = Question(request.caller, call, f"mcp-{secrets.token_hex(12)}", secrets.token_hex(8))
+    question.traceparent = tracing.traceparent(request.meta.get("traceparent") or request.http.header(b"traceparent"))
+    return question, source
 
 
 def _is_served(tool: Tool, server: UpstreamSpec | None, within: str | None) -> bool:

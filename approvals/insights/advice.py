@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals import changes, clock
+from approvals import changes, clock, models
+from approvals.access import owners, scoped
 from approvals.access.actors import Actor, Right
 from approvals.engine.policy import Agent, Policy
 from approvals.engine.tools import Catalogue, Tool
@@ -16,6 +17,7 @@ from approvals.insights.findings import Finding, key_prefix, key_suffix
 from approvals.insights.study import Study
 from approvals.models.advice import Advice, Dismissal
 from approvals.policy import editing, snapshot
+from approvals.policy.reading import policy_for, visible_part
 
 DAYS = 30
 STALE_AFTER = timedelta(minutes=10)
@@ -30,9 +32,12 @@ def findings_for(policy: Policy, agent: Agent, days: int = DAYS) -> list[Finding
     return sorted(found, key=lambda finding: -finding.weight)
 
 
-def top_findings(limit: int, tool: Tool | None = None, agent_id: int | None = None) -> list[Finding]:
+def top_findings(actor: Actor, limit: int, tool: Tool | None = None, agent_id: int | None = None) -> list[Finding]:
     """Across all agents, as last stored, in one query. Or those about one tool, or for one agent."""
-    rows = Advice.objects.filter(agent__archived=False).exclude(key__in=Dismissal.objects.values("key"))
+    actor.require_somewhere(Right.READ)
+    rows = Advice.objects.filter(agent__in=scoped.agents(actor).filter(archived=False)).exclude(
+        key__in=Dismissal.objects.values("key")
+    )
     if agent_id is not None:
         rows = rows.filter(agent_id=agent_id)
     if tool:
@@ -77,10 +82,10 @@ def refresh_agent(name: str) -> None:
 
 def apply_advice(actor: Actor, key: str, days: int = DAYS, version: str | None = None) -> Finding:
     """Pass the `version` that the person saw, and the fix is refused if it has come to do something else."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     # Worked out first, since decisions wait for as long as a policy change lasts.
     seen = snapshot.current()
-    agent, finding = _find(seen.policy, key, days)
+    agent, finding = _find(visible_part(actor, seen.policy), key, days)
     if finding.fix is None:
         raise Refused(_("This advice has no change to apply."))
     with changes.policy_change():
@@ -94,8 +99,9 @@ def apply_advice(actor: Actor, key: str, days: int = DAYS, version: str | None =
 
 def dismiss_advice(actor: Actor, key: str, days: int = DAYS) -> None:
     """It stays away until `restore_advice`. Raises Conflict if it no longer applies."""
-    actor.require(Right.ADMINISTER)
-    agent, finding = _find(snapshot.current().policy, key, days)
+    actor.require_somewhere(Right.ADMINISTER)
+    agent, finding = _find(policy_for(actor), key, days)
+    actor.require(Right.ADMINISTER, agent.team)
     with changes.recording():
         if Dismissal.objects.get_or_create(key=key, agent_id=agent.id)[1]:
             _record(actor, "advice.dismissed", finding)
@@ -107,7 +113,7 @@ def dismissed_count(agent_id: int) -> int:
 
 def restore_advice(actor: Actor, name: str) -> None:
     """Brings back all that was dismissed for one agent."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, models.Agent, name)
     with changes.recording():
         if count := Dismissal.objects.filter(agent=editing.get_agent(name)).delete()[0]:
             changes.record(actor, "advice.restored", name, count=count)

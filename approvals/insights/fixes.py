@@ -1,6 +1,6 @@
 """The change that a finding proposes: data that a page can describe, and a function from one AgentSpec to another."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from approvals.engine.actions import Action, Effect
 from approvals.engine.policy import Agent, Permissions
@@ -56,7 +56,7 @@ class Fix:
 
 def with_spec(agent: Agent, spec: JsonObject) -> Agent:
     """The agent as it would be, without touching the database."""
-    return Agent(agent.id, agent.name, Permissions("agent", agent.name, codec.dumps(spec)), agent.all_roles)
+    return replace(agent, own=Permissions("agent", agent.name, codec.dumps(spec)), paused=False)
 
 
 def _canonical(rule: JsonObject) -> bytes:

@@ -169,8 +169,13 @@ def _observes(policy: Policy, name: str) -> bool:
     return name in policy.agents and policy.agents[name].observing
 
 
-def _agent_terms(agent: Agent | None) -> list[str]:
-    return [holder.spec_text for holder in (agent.own, *agent.roles)] if agent else []
+def _agent_terms(agent: Agent | None) -> list[object]:
+    holders = (agent.own, *agent.roles) if agent else ()
+    return [(holder.spec_text, holder.team and agent and _shares(agent, holder.team)) for holder in holders]
+
+
+def _shares(agent: Agent, team: str) -> dict[str, frozenset[str]]:
+    return {source: ceiling for source, owner in agent.owners.items() if (ceiling := owner.ceiling(team))}
 
 
 def _source_terms(policy: Policy, source: str) -> object:

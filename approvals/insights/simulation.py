@@ -123,7 +123,8 @@ class Simulation:
         of_tools = [self._terms(self.agent, tool) for tool in tools]
         spec = self.agent.spec
         settings = spec.max_pending, spec.keyboard, spec.approvers, spec.project_commands
-        return of_tools, self.observing, settings, self.policy.groups
+        shares = self.observing and [self.agent.barred(each) for each in self.policy.catalogue.by_source]
+        return of_tools, self.observing, shares, settings, self.policy.groups
 
     def judge(self, recorded: Recorded) -> Verdict:
         """Also counts the call against the limits, if it would have run."""
@@ -138,7 +139,7 @@ class Simulation:
         if isinstance(facts.run, PastState) and _lacks_result(facts.run, verdict):
             self._lacking_result = recorded
         if self.observing:
-            verdict = observe(self.agent, call, verdict)
+            verdict = observe(self.policy, self.agent, call, verdict)
         verdict = keyboard.hand_over(self.agent, call, verdict)
         verdict = enforce(self.policy, self.agent, verdict, call.on_behalf_of)
         if verdict.decision == "pending" and recorded.reason == "rejected":

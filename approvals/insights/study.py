@@ -105,7 +105,7 @@ class Study:
         refused = bool(refusing_formats(self.policy, self.agent))
         if cost.is_searched or not (refused or cost.tokens > LARGE_LISTING_TOKENS):
             return
-        uses_gateway = not store.statuses().keys().isdisjoint(part.source for part in cost.sources)
+        uses_gateway = not store.all_stored().keys().isdisjoint(part.source for part in cost.sources)
         yield findings.LargeListing(
             agent=self.agent.name,
             count=cost.tools,
@@ -121,7 +121,8 @@ class Study:
     def _only_reads(self, settled: list[Tool]) -> Iterator[Finding]:
         deleting = [tool for tool in self.tools if "delete" in usable_actions(self.agent, tool)]
         # A call with no actions on record may have been anything that its tool can do.
-        tried = (use.actions or set(self.policy.catalogue.by_id[use.tool_id].actions.flat) for use in self.uses)
+        known = self.policy.catalogue.by_id
+        tried = (use.actions or set(known[use.tool_id].actions.flat) for use in self.uses if use.tool_id in known)
         if deleting and set(deleting) <= set(settled) and all(actions <= READ_ONLY for actions in tried):
             yield findings.OnlyReads(
                 agent=self.agent.name,
@@ -208,7 +209,7 @@ class Study:
             else:
                 roles[was.name] = was
         # A role that it had then may have been deleted since.
-        had = Agent(agent.id, agent.name, own, defaultdict(lambda: Permissions("role", "", "{}"), roles))
+        had = replace(agent, own=own, all_roles=defaultdict(lambda: Permissions("role", "", "{}"), roles))
         born = models.Agent.objects.values_list("created_at", flat=True).get(pk=agent.id)
         new = set(models.Tool.objects.filter(updated_at__gt=max(lately, born)).values_list("pk", flat=True))
         old = (tool for tool in self.tools if tool.id not in new)

@@ -12,6 +12,7 @@ from django.db.models import Max, Min, OuterRef, Q, Subquery, Sum
 
 from approvals import clock
 from approvals.audit.reading import one_view
+from approvals.engine.policy import Policy
 from approvals.insights import rolling
 from approvals.insights.rolling import ALL_AGENTS, DAY, HOUR, QUARTER, WOULD, Seen, catch_up, floor
 from approvals.models import Agent, Call, Event
@@ -22,6 +23,9 @@ __all__ = ["catch_up", "decisions_by_day", "last_calls", "time_to_approval", "to
 
 # With more than this waiting to be added, figures run low until the worker has caught up.
 TAIL = 1000
+# The reasons that go with these first decisions.
+_HELD = ("approval_required", "possible_duplicate")
+_ALLOWED = ("permitted", "granted", "keyboard", "observed")
 
 
 class DayCount(NamedTuple):
@@ -72,15 +76,17 @@ class Use(NamedTuple):
     last_day: int
 
 
-def decisions_by_day(days: int, zone: tzinfo, agent_id: int | None = None) -> list[DayCount]:
+def decisions_by_day(days: int, zone: tzinfo, agent_ids: Collection[int] | None = None) -> list[DayCount]:
     """Calls by their first decision, oldest day first and ending with today."""
     today = clock.now().astimezone(zone).date()
     dates = [today - timedelta(days=back) for back in range(days - 1, -2, -1)]
     edges = [floor(datetime.combine(day, time(), zone), 1) for day in dates]
     with one_view():
-        stored = DecisionTally.objects.filter(agent_id=agent_id or ALL_AGENTS, start__gte=edges[0])
+        stored = DecisionTally.objects.filter(
+            agent_id__in=[ALL_AGENTS] if agent_ids is None else agent_ids, start__gte=edges[0]
+        )
         rows = list(stored.values_list("start", "decision", "count"))
-        rows += [(call.at, call.decision, 1) for call in _tail() if agent_id in (None, call.agent_id)]
+        rows += [(call.at, call.decision, 1) for call in _tail() if agent_ids is None or call.agent_id in agent_ids]
     counts = Counter[tuple[int, str]]()
     for at, decision, count in rows:
         counts[bisect_right(edges, at) - 1, decision] += count
@@ -105,19 +111,34 @@ def top_tools(decision: str, since: datetime, limit: int) -> list[ToolCount]:
         stored = ToolTally.objects.filter(_from_hour(start), decision=decision)
         counts = Counter({tool: int(n) for tool, n in stored.values_list("tool_id").annotate(Sum("count"))})
         counts.update(c.tool_id for c in _tail() if c.tool_id and c.decision == decision and c.at >= start)
-    tools = snapshot.current().policy.catalogue.by_id
-    found = (ToolCount(tools[pk].source, tools[pk].name, pk, count) for pk, count in counts.items())
+    return _most(snapshot.current().policy, counts, limit)
+
+
+def top_tools_of(policy: Policy, decision: str, since: datetime, limit: int) -> list[ToolCount]:
+    """As `top_tools`, for a part of policy. Its agents' calls are counted from the start of the UTC day."""
+    start, ids = floor(since, DAY), [agent.id for agent in policy.agents.values()]
+    with_it = Q(reason__in=_HELD) if decision == "pending" else ~Q(reason__in=[*_HELD, *_ALLOWED])
+    with one_view():
+        stored = UseTally.objects.filter(with_it, agent_id__in=ids, start__gte=start)
+        counts = Counter({tool: int(n) for tool, n in stored.values_list("tool_id").annotate(Sum("count"))})
+        newest = (call for call in _tail() if call.agent_id in ids and call.at >= start)
+        counts.update(call.tool_id for call in newest if call.tool_id and call.decision == decision)
+    return _most(policy, counts, limit)
+
+
+def _most(policy: Policy, counts: Counter[int], limit: int) -> list[ToolCount]:
+    tools = policy.catalogue.by_id
+    found = (ToolCount(tools[pk].source, tools[pk].name, pk, count) for pk, count in counts.items() if pk in tools)
     return sorted(found, key=lambda tool: (-tool.count, tool.source, tool.tool_name))[:limit]
 
 
-def unknown_names(since: datetime, limit: int) -> list[UnknownName]:
+def unknown_names(policy: Policy, since: datetime, limit: int) -> list[UnknownName]:
     """The most asked for first, from the start of the UTC day of `since`. A name that has come to fit is left out."""
     start = floor(since, DAY)
     with one_view():
         stored = NameTally.objects.filter(start__gte=start).values_list("agent_id", "source", "name")
         rows = list(stored.annotate(Sum("count"), Max("last")))
         rows += [(*rolling.name_key(c)[1:], 1, c.at) for c in _tail() if c.is_unknown and c.at >= start]
-    policy = snapshot.current().policy
     agents = {agent.id: agent for agent in policy.agents.values()}
     askers = defaultdict(list)
     for agent_id, source, name, count, last in rows:

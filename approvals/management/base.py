@@ -7,6 +7,7 @@ import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -69,6 +70,10 @@ class Command(BaseCommand):
         widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
         for line in lines:
             self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def moment(at: datetime | None) -> str:
+    return f"{at:%Y-%m-%dT%H:%MZ}" if at else "never"
 
 
 def prepare_database() -> None:

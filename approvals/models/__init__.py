@@ -8,13 +8,18 @@ from approvals.models.history import Event, Pulse
 from approvals.models.holds import Ask, Grant, Hold, Link, Vote
 from approvals.models.outbox import Delivery
 from approvals.models.people import Person
-from approvals.models.policy import Agent, Group, Key, PolicyState, Role
+from approvals.models.policy import AdminToken, Agent, Group, Key, PolicyState, Role, Team
+from approvals.models.reviews import AccessReview
+from approvals.models.versions import ChangeRequest, Version, VersionEntry
 
 __all__ = [
+    "AccessReview",
+    "AdminToken",
     "Agent",
     "Ask",
     "Call",
     "CallAlias",
+    "ChangeRequest",
     "Connection",
     "Delivery",
     "Event",
@@ -28,6 +33,9 @@ __all__ = [
     "Pulse",
     "Role",
     "Source",
+    "Team",
     "Tool",
+    "Version",
+    "VersionEntry",
     "Vote",
 ]

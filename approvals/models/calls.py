@@ -50,6 +50,8 @@ class Call(models.Model):
     call_id = models.TextField(blank=True)
     # Calls are of one run if they have the same agent, `on_behalf_of` and this.
     run = models.TextField(null=True)  # noqa: DJ001
+    # The W3C trace context that the runtime sent.
+    traceparent = models.TextField(null=True)  # noqa: DJ001
     # An object with its secrets hidden, or the string that a model wrote in place of one.
     arguments = ExactJsonField()
     context = ExactJsonField(default=dict)

@@ -11,6 +11,9 @@ from approvals.models.fields import ExactJsonField
 
 class Source(models.Model):
     name = models.CharField(max_length=32, unique=True)
+    team = models.CharField(max_length=64, blank=True, db_default="")
+    # The most that each other team may permit.
+    shared_with = ExactJsonField(default=dict)
     created_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:

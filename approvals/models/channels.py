@@ -6,7 +6,7 @@ from approvals.models.policy import Group
 
 
 class Target(models.Model):
-    """A chat channel that hears of one group's held calls, or a webhook that hears of them all."""
+    """A chat channel that hears of one group's held calls, or a webhook that hears of its team's or of all."""
 
     class Kind(models.TextChoices):
         CHAT = "chat"
@@ -16,6 +16,8 @@ class Target(models.Model):
     name = models.CharField(max_length=64, unique=True)
     # For chat, empty means the admins.
     group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="targets")
+    # For a webhook. A chat channel belongs to its group's team.
+    team = models.CharField(max_length=64, blank=True)
     # All that is ever shown of the URL: the service's name, or the webhook's host.
     service = models.TextField()
     # `url`, and a webhook's signing `secret`.
@@ -26,3 +28,7 @@ class Target(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def owner(self) -> str:
+        return self.group.team if self.group else self.team

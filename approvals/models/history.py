@@ -14,6 +14,8 @@ class Event(models.Model):
     kind = models.TextField()
     subject = models.TextField(blank=True)
     call = models.ForeignKey(Call, models.DO_NOTHING, related_name="events", null=True, db_constraint=False)
+    # The team whose admins may see it. A call's events go with the call.
+    team = models.TextField(null=True)  # noqa: DJ001
     # For a change: `before` and `after`.
     detail = ExactJsonField(default=dict)
 

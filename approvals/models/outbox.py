@@ -7,6 +7,7 @@ from approvals import clock
 from approvals.models.channels import Target
 from approvals.models.holds import Ask, Hold
 from approvals.models.people import Person
+from approvals.models.versions import ChangeRequest
 
 FAILING = Q(sent_at__isnull=True, dismissed=False, error__gt="")
 
@@ -22,14 +23,17 @@ class Delivery(models.Model):
         DECIDED = "decided"
         EXPIRED = "expired"
         TEST = "test"
+        CHANGE = "change"
+        REVIEW = "review"
 
     uuid = models.UUIDField(default=uuid4)
     kind = models.CharField(max_length=20, choices=Kind)
     person = models.ForeignKey(Person, models.CASCADE, null=True, related_name="deliveries", db_index=False)
     target = models.ForeignKey(Target, models.CASCADE, null=True, related_name="deliveries", db_index=False)
-    # A test has no hold, and only mail has an ask.
+    # Only a message about a call has a hold, and only such mail has an ask.
     hold = models.ForeignKey(Hold, models.CASCADE, null=True, related_name="deliveries")
     ask = models.ForeignKey(Ask, models.CASCADE, null=True, related_name="deliveries")
+    change = models.ForeignKey(ChangeRequest, models.CASCADE, null=True, related_name="deliveries")
     # A webhook's body, fixed when the change was made.
     payload = models.TextField(blank=True)
     created_at = models.DateTimeField(default=clock.now)

@@ -7,6 +7,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from approvals import clock
+from approvals.models.fields import ExactJsonField
 
 if TYPE_CHECKING:
     from approvals.models.accounts import Invitation
@@ -37,6 +38,14 @@ class Person(AbstractBaseUser):
     # Raising it ends every session, half-finished sign-in and password link from before.
     sign_in_version = models.PositiveIntegerField(default=0)
 
+    # The teams that they administer, kept in step with the teams' settings.
+    teams = ExactJsonField(default=list)
+    # What the identity provider said at their last sign-in, and their level without what those groups gave.
+    sso_groups = ExactJsonField(default=list)
+    level_without_sso = models.CharField(max_length=10, choices=Level, blank=True)
+    away_until = models.DateTimeField(null=True, db_index=True)
+    deputy = models.ForeignKey("self", models.SET_NULL, null=True, related_name="stands_in_for")
+
     objects: ClassVar[People] = People()
 
     USERNAME_FIELD = "email"
@@ -57,6 +66,11 @@ class Person(AbstractBaseUser):
     @property
     def is_active_admin(self) -> bool:
         return self.is_active and self.level == self.Level.ADMIN
+
+    @property
+    def is_staff(self) -> bool:
+        """Whether they can do more than decide calls, and so must sign in with more than an emailed code."""
+        return self.level != self.Level.APPROVER or bool(self.teams)
 
     @property
     def invitation(self) -> "Invitation | None":

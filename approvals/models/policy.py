@@ -1,4 +1,4 @@
-"""Agents, roles and groups keep their settings as `spec`: the very entry that the policy file has for them."""
+"""Teams, agents, roles and groups keep their settings as `spec`: the very entry that the policy file has for them."""
 
 from django.db import models
 
@@ -11,6 +11,8 @@ class PolicyState(models.Model):
 
     revision = models.BigIntegerField(default=0)
     stopped = models.BooleanField(default=False)
+    # Whether a change that loosens policy waits for another admin.
+    second_person = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_policy_state")]
@@ -31,29 +33,45 @@ class Named(models.Model):
         return self.name
 
 
-class Group(Named):
+class Team(Named):
     pass
 
 
-class Role(Named):
+class Owned(Named):
+    # A copy of the spec's, for queries. Empty for what belongs to the installation's admins.
+    team = models.CharField(max_length=64, blank=True, db_default="")
+
+    class Meta:
+        abstract = True
+
+
+class Group(Owned):
     pass
 
 
-class Agent(Named):
+class Role(Owned):
+    pass
+
+
+class Agent(Owned):
     """Never deleted, since calls refer to it. An archived agent's keys open nothing."""
 
     paused = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
 
 
-class Key(models.Model):
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
+class Secret(models.Model):
+    """Only its hash is kept."""
+
     prefix = models.CharField(max_length=16, unique=True)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=clock.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
 
     def __str__(self) -> str:
         return self.prefix
@@ -63,3 +81,17 @@ class Key(models.Model):
         if self.revoked_at:
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= clock.now() else "live"
+
+
+class Key(Secret):
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
+
+
+class AdminToken(Secret):
+    """Opens the admin API."""
+
+    name = models.CharField(max_length=64)
+    team = models.CharField(max_length=64, blank=True)
+    read_only = models.BooleanField(default=False)
+    # The address of the admin who made it, and answers for it. Empty if the command line did.
+    sponsor = models.CharField(max_length=254, blank=True)

@@ -12,6 +12,8 @@ class Upstream(models.Model):
     source = models.OneToOneField(Source, models.CASCADE, primary_key=True, related_name="upstream")
     # An UpstreamSpec. All of it is encrypted, since URLs and arguments carry secrets too.
     spec = EncryptedJsonField()
+    # Rises with each change to how it is reached, so that versions can tell of a new secret without holding it.
+    revision = models.PositiveIntegerField(default=0)
 
     checked_at = models.DateTimeField(null=True)
     listed_at = models.DateTimeField(null=True)

@@ -6,15 +6,14 @@ from operator import or_
 from django.db.models import Q
 
 from approvals.access.actors import Actor
+from approvals.engine.teams import INSTALLATION
 from approvals.models import Delivery, Hold
 from approvals.models.channels import Target
 from approvals.notifications import outbox, webhooks
 
-_WEBHOOKS = Q(kind=Target.Kind.WEBHOOK)
-
 
 def held(hold: Hold) -> None:
-    _tell(reduce(or_, map(_channels_of, hold.asked), _WEBHOOKS), Delivery.Kind.HELD, hold)
+    _tell(reduce(or_, map(_channels_of, hold.asked), _webhooks_of(hold)), Delivery.Kind.HELD, hold)
 
 
 def escalated(hold: Hold, group: str) -> None:
@@ -24,8 +23,15 @@ def escalated(hold: Hold, group: str) -> None:
 def settled(hold: Hold, actor: Actor) -> None:
     """As approved, allowed without a vote, rejected, denied, cancelled or expired."""
     _tell(
-        _WEBHOOKS, Delivery.Kind.EXPIRED if hold.call.status == "expired" else Delivery.Kind.DECIDED, hold, actor.name
+        _webhooks_of(hold),
+        Delivery.Kind.EXPIRED if hold.call.status == "expired" else Delivery.Kind.DECIDED,
+        hold,
+        actor.name,
     )
+
+
+def _webhooks_of(hold: Hold) -> Q:
+    return Q(kind=Target.Kind.WEBHOOK, team__in={INSTALLATION, hold.call.agent.team})
 
 
 def _channels_of(group: str) -> Q:

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from django.core.mail import get_connection
 
-from approvals.engine.specs import GroupSpec
+from approvals.access import memberships
+from approvals.engine.groups import asked_so_far, panels
 from approvals.formats.credentials import token_digest
-from approvals.models import Delivery, Group, Link, Person
+from approvals.models import Delivery, Link, Person
 from approvals.notifications import mail_text, smtp
 from approvals.notifications.channel import Channel, release_database, still_open
 
@@ -16,6 +17,8 @@ def _wanted(delivery: Delivery) -> bool:
     person, hold = delivery.person, delivery.hold
     if person is None or not person.is_active or not still_open(delivery):
         return False
+    if delivery.change:
+        return delivery.change.is_waiting
     if hold is None:
         return True
     answered = delivery.kind == Delivery.Kind.REMINDER and hold.votes.filter(person=person, version=hold.version)
@@ -24,16 +27,8 @@ def _wanted(delivery: Delivery) -> bool:
 
 def _belongs(person: Person, name: str, escalations: int) -> bool:
     """Mail can wait through an outage, and must not show a call to someone who has left its groups since."""
-    if not name:
-        return person.is_active_admin
-    for _ in range(escalations + 1):
-        if (group := Group.objects.filter(name=name).first()) is None:
-            break
-        spec = GroupSpec.model_validate(group.spec)
-        if person.email in spec.members:
-            return True
-        name = spec.escalate.to if spec.escalate else ""
-    return False
+    chain = panels(memberships.approver_groups(), [name], on_behalf_of="")
+    return any(person.email in panel.people for panel in asked_so_far(chain, escalations))
 
 
 def _send(deliveries: list[Delivery]) -> None:

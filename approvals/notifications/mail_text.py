@@ -1,4 +1,4 @@
-"""What mail says: one request, a digest of several, or a test."""
+"""What mail says: one request, a digest of several, a notice that leads to a page, or a test."""
 
 from dataclasses import dataclass
 from email.utils import make_msgid
@@ -8,10 +8,13 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.translation import get_language, ngettext
 from django.utils.translation import gettext as _
 
-from approvals.models import Ask, Delivery, Person
+from approvals import labels
+from approvals.formats.text import visible
+from approvals.models import Ask, ChangeRequest, Delivery, Person
 from approvals.notifications.links import new_link
 from approvals.notifications.summary import Summary, tell_apart, written_for
 
@@ -30,6 +33,10 @@ def write(person: Person, deliveries: list[Delivery]) -> EmailMultiAlternatives:
     latest = {delivery.ask: delivery for delivery in deliveries if delivery.ask}
     with written_for(person):
         requests = [_request(ask, delivery) for ask, delivery in latest.items()]
+        if change := deliveries[0].change:
+            return _about_change(person, change)
+        if deliveries[0].kind == Delivery.Kind.REVIEW:
+            return _about_review(person)
         if not requests:
             return _letter(person, "test", _("Test message from Toolcontrol"))
         if len(requests) == 1:
@@ -38,6 +45,25 @@ def write(person: Person, deliveries: list[Delivery]) -> EmailMultiAlternatives:
         requests.sort(key=lambda request: request.summary.hold.expires_at)
         tell_apart([request.summary for request in requests])
         return _letter(person, "digest", _digest_subject(requests), items=requests)
+
+
+def _about_change(person: Person, change: ChangeRequest) -> EmailMultiAlternatives:
+    """Its link is no credential: only an admin who is signed in can decide."""
+    author = labels.actor(change.author)
+    lines = [_("%(author)s wants to make a change that may loosen policy.") % {"author": author}]
+    lines += [visible(change.comment)] if change.comment else []
+    lines.append(_("Nothing changes until another admin has approved it."))
+    subject = _("Approval needed: a change to policy by %(author)s") % {"author": author}
+    link = settings.BASE_URL + reverse("change-request", args=[change.uuid])
+    return _letter(person, "notice", subject, lines=lines, link=link, button=_("Review the change"))
+
+
+def _about_review(person: Person) -> EmailMultiAlternatives:
+    lines = [_("You own agents that can use tools. Confirm what they may do, or take away what they do not need.")]
+    link = settings.BASE_URL + reverse("access-review")
+    return _letter(
+        person, "notice", _("Review your agents' access"), lines=lines, link=link, button=_("Open the review")
+    )
 
 
 def _request(ask: Ask, delivery: Delivery) -> Request:

@@ -67,14 +67,21 @@ def undelivered(among: QuerySet[Delivery] | None = None) -> QuerySet[Delivery]:
 
 def retry(actor: Actor, deliveries: QuerySet[Delivery]) -> int:
     """Makes failed ones due now, unless they have no point or an attempt is under way. Returns how many."""
-    actor.require(Right.ADMINISTER)
-    return _retry(deliveries)
+    actor.require_somewhere(Right.ADMINISTER)
+    return _retry(_within_reach(actor, deliveries))
 
 
 def dismiss(actor: Actor, deliveries: QuerySet[Delivery]) -> int:
     """Takes those that have failed for good off the list of undelivered ones."""
-    actor.require(Right.ADMINISTER)
-    return _dismiss(deliveries)
+    actor.require_somewhere(Right.ADMINISTER)
+    return _dismiss(_within_reach(actor, deliveries))
+
+
+def _within_reach(actor: Actor, deliveries: QuerySet[Delivery]) -> QuerySet[Delivery]:
+    if actor.may(Right.ADMINISTER):
+        return deliveries
+    own = actor.teams_with(Right.ADMINISTER)
+    return deliveries.filter(Q(target__team__in=own) | Q(target__group__team__in=own))
 
 
 def forget_old() -> None:

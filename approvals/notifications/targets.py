@@ -5,11 +5,12 @@ from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from approvals import changes
+from approvals.access import owners
 from approvals.access.actors import Actor, Right
 from approvals.errors import Invalid
 from approvals.formats.codec import JsonObject
 from approvals.formats.ip_addresses import plainly_private
-from approvals.models import Group
+from approvals.models import Group, Team
 from approvals.models.channels import Target
 from approvals.notifications import chat, webhooks
 
@@ -18,7 +19,7 @@ MAX_TARGETS = 200
 
 def add_chat(actor: Actor, name: str, url: str, group: str = "", language: str = "", time_zone: str = "") -> Target:
     """An empty `group` means the admins."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Group, group)
     plugin = chat.service(url)
     _refuse_private(plugin.host or "")
     target = Target(kind=Target.Kind.CHAT, name=name, service=str(plugin.service_name), credentials={"url": url})
@@ -26,21 +27,26 @@ def add_chat(actor: Actor, name: str, url: str, group: str = "", language: str =
     return _add(actor, target, group)
 
 
-def add_webhook(actor: Actor, name: str, url: str) -> str:
-    """Returns the signing secret, which is not shown again."""
-    actor.require(Right.ADMINISTER)
+def add_webhook(actor: Actor, name: str, url: str, team: str = "") -> str:
+    """Returns the signing secret, which is not shown again. A team's hears only of that team's agents."""
+    team = owners.team_to_give(actor, (), team, None)
     host, secret = webhooks.host_of(url), webhooks.new_secret()
     _refuse_private(host)
-    _add(actor, Target(kind=Target.Kind.WEBHOOK, name=name, service=host, credentials={"url": url, "secret": secret}))
+    credentials = {"url": url, "secret": secret}
+    _add(actor, Target(kind=Target.Kind.WEBHOOK, name=name, team=team, service=host, credentials=credentials))
     return secret
 
 
 def remove(actor: Actor, target: Target) -> None:
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
+    actor.require(Right.ADMINISTER, target.owner)
+    described = _described(target)
     # No call is being held meanwhile, which would write a delivery for a target that is gone.
     with changes.exclusively():
         if Target.objects.filter(pk=target.pk).delete()[0]:
-            changes.record(actor, f"{target.kind}.removed", target.name, before=_described(target), after=None)
+            changes.record(
+                actor, f"{target.kind}.removed", target.name, team=target.owner, before=described, after=None
+            )
 
 
 def _refuse_private(host: str) -> None:
@@ -57,8 +63,11 @@ def _add(actor: Actor, target: Target, group: str = "") -> Target:
             if target.name.casefold() in map(str.casefold, Target.objects.values_list("name", flat=True)):
                 raise Invalid([(("name",), _("A channel or webhook already has this name."))])
             target.group = Group.objects.get(name=group) if group else None
+            if target.team and not Team.objects.filter(name=target.team).exists():
+                raise Invalid([(("team",), _("There is no such team."))])
             target.save()
-            changes.record(actor, f"{target.kind}.added", target.name, before=None, after=_described(target))
+            described = _described(target)
+            changes.record(actor, f"{target.kind}.added", target.name, team=target.owner, before=None, after=described)
     except Group.DoesNotExist:
         raise Invalid([(("group",), _("There is no such group."))]) from None
     except IntegrityError:

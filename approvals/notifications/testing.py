@@ -13,7 +13,8 @@ def send_test_mail(actor: Actor, person: Person) -> None:
 
 
 def send_test(actor: Actor, target: Target) -> None:
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
+    actor.require(Right.ADMINISTER, target.owner)
     payload = webhooks.payload("test", {}) if target.kind == Target.Kind.WEBHOOK else ""
     with changes.recording():
         if Target.objects.filter(pk=target.pk).exists():

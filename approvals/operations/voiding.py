@@ -12,10 +12,10 @@ from approvals import changes, clock
 from approvals.access.actors import Actor, Right
 from approvals.calls import run_upkeep
 from approvals.calls.holds import grants, holding
-from approvals.models import Connection, Hold, Key, Link, Person
+from approvals.models import AdminToken, Connection, Hold, Key, Link, Person
 from approvals.models.accounts import Invitation
 from approvals.models.calls import OPEN
-from approvals.policy import connections, keys, switches
+from approvals.policy import change_requests, connections, keys, switches, tokens
 from approvals.upstreams import store
 
 # As SQL, since the database that is replaced can be of any version.
@@ -71,6 +71,9 @@ def void(actor: Actor, file: str, withdrawn: Withdrawn | None) -> Voided:
         run_upkeep.mark_restored(withdrawn.runs if withdrawn else ())
         connections.end(actor, Connection.objects.all(), "backup restored")
         store.forget_sign_ins(actor, "backup restored")
+        change_requests.close_all(actor)
+        for token in AdminToken.objects.filter(revoked_at=None):
+            tokens.revoke(actor, token)
         Link.objects.all().delete()
         Invitation.objects.filter(expires_at__gt=clock.now()).update(expires_at=clock.now())
         Session.objects.all().delete()

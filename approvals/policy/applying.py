@@ -1,28 +1,27 @@
 """Makes the database say what policy files say, in one transaction."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from approvals import changes
-from approvals.access.actors import Actor, Right
+from approvals.access import owners
+from approvals.access.actors import Actor, Forbidden, OutOfReach, Right
 from approvals.catalogue import importing, reviewing, syncing
 from approvals.catalogue.importing import Incoming
 from approvals.engine import visibility
+from approvals.engine.policy import Policy
+from approvals.engine.specs import AgentSpec
+from approvals.engine.teams import INSTALLATION
 from approvals.errors import Invalid, Refused
 from approvals.formats.text import quote
-from approvals.models import Agent, Event, Source, Tool
-from approvals.policy import editing, snapshot, upstreams
+from approvals.models import Agent, Source, Tool
+from approvals.policy import editing, teams, upstreams
+from approvals.policy import sources as source_changes
+from approvals.policy.attempts import Attempt, attempt
 from approvals.policy.files import PolicyFile, SourceSpec, describe_all, locate
+from approvals.policy.reading import policy_for
 from approvals.policy.references import Problem
-from approvals.policy.snapshot import Snapshot
 from approvals.upstreams import store
-
-
-@dataclass
-class Applied:
-    events: list[Event]
-    warnings: list[str]
-    after: Snapshot
 
 
 def apply(
@@ -31,43 +30,81 @@ def apply(
     *,
     dry_run: bool = False,
     prune: bool = False,
+    comment: str = "",
     check: changes.Check = changes.no_check,
-) -> Applied:
-    actor.require(Right.ADMINISTER)
-    sources, groups, roles, agents = (_merged(files, key) for key in ("sources", "approvers", "roles", "agents"))
+) -> Attempt:
+    actor.require_somewhere(Right.ADMINISTER)
+    try:
+        made = attempt(actor, _prepared(actor, files, prune, check), keep=not dry_run, comment=comment)
+    except OutOfReach as error:
+        raise Forbidden(str(locate(files, error.problems))) from None
+    except Invalid as error:
+        raise locate(files, error.problems) from None
+    made.warnings += describe_all(files, list(_agent_warnings(made.after, _merged(files, "agents"))))
+    return made
+
+
+def _prepared(actor: Actor, files: list[PolicyFile], prune: bool, check: changes.Check) -> Callable[[], list[str]]:
+    """Does the slow work, with no lock held, and returns the change."""
+    sources = _without_shared(actor, _merged(files, "sources"))
+    groups, roles, agents, team_specs = (_merged(files, key) for key in ("approvers", "roles", "agents", "teams"))
+    stating = [file for file in files if file.spec.settings is not None]
+    if len(stating) > 1:
+        raise Refused(stating[1].describe(("settings",), f"is also in {stating[0].name}"))
     carried = {name: importing.prepare(name, found) for file in files for name, found in file.definitions.items()}
     servers = {name: server for file in files for name, server in file.servers.items()}
+    listed = _list_servers(actor, sources, carried, servers)
 
-    def change(listed: dict[str, upstreams.Listed]) -> list[Problem]:
+    def change() -> list[str]:
         check()
+        for settings in filter(None, (file.spec.settings for file in stating)):
+            teams.set_settings(actor, settings)
+        if team_specs:
+            teams.save(actor, team_specs)
         warnings = []
         for name, spec in sources.items():
             if name in servers:
-                upstreams.save(actor, importing.ensure_source(actor, name), servers[name], listed.get(name))
+                upstreams.save(actor, importing.ensure_source(actor, name, spec.team), servers[name], listed.get(name))
             warnings += _apply_source(actor, name, spec, carried.get(name), listed.get(name))
         warnings += editing.save(actor, groups=groups, roles=roles, agents=agents)
         if prune:
-            for name in Agent.objects.filter(archived=False).order_by("name").values_list("name", flat=True):
-                if name not in agents:
-                    editing.archive_agent(actor, name)
-        return warnings
+            _prune(actor, agents)
+        return describe_all(files, warnings)
 
-    try:
-        listed = _list_servers(actor, sources, carried, servers)
-        # Loaded first, so that decisions wait only while the change itself is compiled.
-        snapshot.current()
-        warnings, made = editing.attempt(lambda: change(listed), keep=not dry_run)
-    except Invalid as error:
-        raise locate(files, error.problems) from None
-    policy = made.after.policy
-    for name in agents:
-        if policy.agents[name].observing:
-            warnings.append((("agents", name, "mode"), "is observing, so its permissions will hold and deny nothing"))
-        searches = policy.agents[name].spec.listing == "search"
-        if not searches and (refusing := visibility.refusing_formats(policy, policy.agents[name])):
+    return change
+
+
+def _without_shared(actor: Actor, sources: dict[str, SourceSpec]) -> dict[str, SourceSpec]:
+    """Another team's source may be in a file only as an export has it: its team, and the actor's share."""
+    seen, own = policy_for(actor).owners, {}
+    stored = dict(Source.objects.filter(name__in=sources).values_list("name", "team"))
+    for name, spec in sources.items():
+        is_others = name in stored and not actor.may(Right.ADMINISTER, stored[name])
+        if not (is_others and name in seen and spec == SourceSpec.model_validate(seen[name].stated())):
+            owners.team_to_give(actor, ("sources", name), spec.team, stored.get(name))
+            own[name] = spec
+    return own
+
+
+def _prune(actor: Actor, agents: dict[str, AgentSpec]) -> None:
+    """The installation's files leave a team's agents alone, unless they have some of that team's."""
+    within = {INSTALLATION, *(spec.team or INSTALLATION for spec in agents.values())}
+    if not actor.may(Right.ADMINISTER):
+        own = actor.teams_with(Right.ADMINISTER)
+        within = set(own if len(own) == 1 else Agent.objects.filter(name__in=agents).values_list("team", flat=True))
+    for name in Agent.objects.filter(archived=False, team__in=within).order_by("name").values_list("name", flat=True):
+        if name not in agents:
+            editing.archive_agent(actor, name)
+
+
+def _agent_warnings(policy: Policy, names: Iterable[str]) -> Iterator[Problem]:
+    for name in names:
+        agent = policy.agents[name]
+        if agent.observing:
+            yield ("agents", name, "mode"), "is observing, so its permissions will hold and deny nothing"
+        if agent.spec.listing != "search" and (refusing := visibility.refusing_formats(policy, agent)):
             limits = ", ".join(f"{most} for {format}" for format, most in refusing.items())
-            warnings.append((("agents", name), f"sees more tools than some providers take in one request: {limits}"))
-    return Applied(made.events, describe_all(files, warnings), made.after)
+            yield ("agents", name), f"sees more tools than some providers take in one request: {limits}"
 
 
 def _merged(files: list[PolicyFile], section: str) -> dict[str, Any]:
@@ -87,6 +124,8 @@ def _list_servers(
     servers: dict[str, upstreams.Stated],
 ) -> dict[str, upstreams.Listed]:
     """Those that are new, and those of which a file says something that the catalogue does not."""
+    for server in servers.values():
+        server.require_reachable(actor)
     stored = store.all_stored()
     new = {name: spec for name, server in servers.items() if (spec := server.completed(actor)) != stored.get(name)}
     doubted = {
@@ -120,7 +159,9 @@ def _apply_source(
 ) -> list[Problem]:
     if carried is None and not Source.objects.filter(name=name).exists():
         raise Invalid([(("sources", name), "has not been imported; give it `file`, `definitions` or `mcp`")])
-    source = importing.ensure_source(actor, name)
+    source = importing.ensure_source(actor, name, spec.team)
+    source_changes.set_owner(actor, name, spec.ownership)
+    source.refresh_from_db()
     tools = {tool.name: tool for tool in source.tools.all()}
     meanings = {item.definition.name: item.definition.meaning for item in carried or ()}
     if carried is not None:

@@ -16,20 +16,24 @@ from approvals.policy.references import Problem, arguments_read
 
 def review(actor: Actor, seen: Mapping[int, str], spec: ToolSpec, unchanged: changes.Check) -> None:
     """A review that states a tool's settings. The catalogue itself knows nothing of rules."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     with changes.policy_change():
         reviewing.review(actor, seen, spec, unchanged)
         if spec.commentary:
-            check()
+            check(actor)
 
 
-def check() -> None:
+def check(actor: Actor) -> None:
     """Raises Invalid. Call it inside a change to tools' settings or to permissions, once that is made."""
+    actor.require_somewhere(Right.ADMINISTER)
     policy = snapshot.current().policy
     tools = [tool for tool in policy.catalogue.by_id.values() if tool.commentary]
     holders = [*policy.roles.values(), *(agent.own for agent in policy.agents.values())]
-    if problems := [problem for tool in tools for holder in holders for problem in _readers(holder, tool)]:
-        raise Invalid(problems)
+    found = [(holder, problem) for tool in tools for holder in holders for problem in _readers(holder, tool)]
+    if seen := [problem for holder, problem in found if actor.may(Right.READ, holder.team)]:
+        raise Invalid(seen)
+    if found:
+        raise Invalid([(("commentary",), "another team's rule or limit reads this argument")])
 
 
 def _readers(holder: Permissions, tool: Tool) -> Iterator[Problem]:

@@ -63,7 +63,7 @@ def connect(actor: Actor, consent: Consent, grant_id: str) -> Connection:
 def revoke(actor: Actor, connection: Connection, cause: str = "") -> None:
     """People revoke their own, and admins anyone's."""
     if not actor.is_person(connection.person.email):
-        actor.require(Right.ADMINISTER)
+        actor.require(Right.ADMINISTER, connection.agent.team)
     end(actor, Connection.objects.filter(pk=connection.pk), cause)
 
 

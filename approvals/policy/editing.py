@@ -1,28 +1,27 @@
 """Changes to approver groups, roles and agents. The policy file and the dashboard both come through here."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib.auth.hashers import make_password
-from django.db import transaction
-from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from approvals import changes
+from approvals.access import owners
 from approvals.access.actors import Actor, Right
 from approvals.engine.base_spec import Spec
 from approvals.engine.fields import plain_name
+from approvals.engine.policy import Policy
 from approvals.engine.specs import AgentSpec, GroupSpec, Mode, RoleSpec
 from approvals.errors import Invalid, Refused
 from approvals.formats import codec
 from approvals.formats.text import quote
-from approvals.models import Agent, Event, Group, Person, Role
-from approvals.policy import commentary, names, snapshot
+from approvals.models import Agent, Group, Person, Role, Team
+from approvals.policy import commentary, names, ownership, snapshot
+from approvals.policy.reading import groups_named, policy_for
 from approvals.policy.references import Problem, References
 
-Result = TypeVar("Result")
 _NONE: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -33,39 +32,50 @@ def save(
     roles: Mapping[str, RoleSpec] = _NONE,
     agents: Mapping[str, AgentSpec] = _NONE,
     check: changes.Check = changes.no_check,
+    from_history: bool = False,
 ) -> list[Problem]:
-    """Make each named thing exactly its spec, all or none. Returns warnings; raises Invalid."""
-    actor.require(Right.ADMINISTER)
+    """Make each named thing exactly its spec, all or none. Returns warnings; raises Invalid.
+
+    Settings that come `from_history` were accepted once. Whatever in them has ceased to fit fails closed.
+    """
+    actor.require_somewhere(Right.ADMINISTER)
     with changes.policy_change():
         check()
-        policy = snapshot.current().policy
+        policy = policy_for(actor)
+        groups = ownership.with_teams(actor, "approvers", Group, groups)
+        roles = ownership.with_teams(actor, "roles", Role, roles)
+        agents = ownership.with_teams(actor, "agents", Agent, agents)
         references = References(policy.catalogue, {*policy.groups, *groups}, {*policy.roles, *roles})
         for name, group in groups.items():
             references.check_group(("approvers", name), name, group)
-        for name, role in roles.items():
-            references.check_holder(("roles", name), role, policy.roles[name].spec if name in policy.roles else None)
-        archived_rows = Agent.objects.filter(archived=True, name__in=agents.keys() - policy.agents.keys())
-        archived = {row.name: AgentSpec.model_validate(row.spec) for row in archived_rows}
-        for name, agent in agents.items():
-            before = policy.agents[name].spec if name in policy.agents else archived.get(name)
-            references.check_holder(("agents", name), agent, before)
+        before: dict[tuple[str, str], RoleSpec] = {
+            ("roles", name): policy.roles[name].spec for name in roles.keys() & policy.roles.keys()
+        }
+        stored = Agent.objects.filter(name__in=agents.keys() - policy.agents.keys())
+        before |= {("agents", row.name): AgentSpec.model_validate(row.spec) for row in stored}
+        before |= {("agents", name): policy.agents[name].spec for name in agents.keys() & policy.agents.keys()}
+        for section, holders in (("roles", roles), ("agents", agents)):
+            for name, holder in holders.items():
+                was = holder if from_history else before.get((section, name))
+                references.warnings += ownership.check_shares(actor, policy, (section, name), holder, was)
+                references.check_holder((section, name), holder, was)
         for section, model, specs in (("approvers", Group, groups), ("roles", Role, roles), ("agents", Agent, agents)):
             references.problems += (((section, name), text) for name, text in names.clashes(model, specs))
         if references.problems:
             raise Invalid(references.problems)
         add_people(actor, (email for group in groups.values() for email in group.members))
         add_people(actor, (email for agent in agents.values() for email in agent.user_emails))
-        _store(actor, Group, groups)
-        _store(actor, Role, roles)
-        _store(actor, Agent, agents)
+        store(actor, Group, groups)
+        store(actor, Role, roles)
+        store(actor, Agent, agents)
         if any(tool.commentary for tool in policy.catalogue.by_id.values()):
-            commentary.check()
+            commentary.check(actor)
         return references.warnings
 
 
 def create(actor: Actor, name: str, spec: AgentSpec | RoleSpec | GroupSpec) -> None:
     """As `save`, but never over something that exists."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     with changes.policy_change():
         if isinstance(spec, GroupSpec):
             _require_free(Group, name, _("There is already a group with this name."))
@@ -100,14 +110,14 @@ def get_agent(name: str) -> Agent:
 
 
 def set_mode(actor: Actor, name: str, mode: Mode) -> None:
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Agent, name)
     with changes.policy_change():
         save(actor, agents={name: AgentSpec.model_validate(get_agent(name).spec | {"mode": mode})})
 
 
 def archive_agent(actor: Actor, name: str) -> None:
     """Its keys stop working and its history stays. Saving it again brings it back, paused."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Agent, name)
     with changes.policy_change():
         agent = get_agent(name)
         agent.archived = True
@@ -117,7 +127,7 @@ def archive_agent(actor: Actor, name: str) -> None:
 
 def restore_agent(actor: Actor, name: str) -> None:
     """Refused if a role or group that it names is gone, since it could be allowed more without them."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Agent, name)
     with changes.policy_change():
         if (agent := Agent.objects.filter(name=name, archived=True).first()) is None:
             raise Refused(f"There is no archived agent named {quote(name)}.")
@@ -142,45 +152,29 @@ def restore_agent(actor: Actor, name: str) -> None:
 
 
 def delete_role(actor: Actor, name: str) -> None:
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Role, name)
+
+    def users(policy: Policy) -> list[str]:
+        return [agent.name for agent in policy.agents.values() if name in agent.spec.roles]
+
     with changes.policy_change():
-        agents = snapshot.current().policy.agents.values()
-        _delete(actor, Role, name, [agent.name for agent in agents if name in agent.spec.roles])
+        _delete(actor, Role, name, users)
 
 
-def delete_group(actor: Actor, name: str) -> None:
-    actor.require(Right.ADMINISTER)
-    with changes.policy_change():
-        policy = snapshot.current().policy
+def delete_group(actor: Actor, name: str, along_with: Collection[str] = ()) -> None:
+    """`along_with` are other groups that the same change deletes."""
+    owners.require(actor, Group, name)
+
+    def users(policy: Policy) -> list[str]:
         holders = [*(agent.own for agent in policy.agents.values()), *policy.roles.values()]
-        users = [
-            *(
-                agent.name
-                for agent in policy.agents.values()
-                if name in (agent.spec.approvers, *agent.spec.user_groups)
-            ),
-            *(holder.name for holder in holders if any(name in entry.groups() for entry in holder.spec.permissions)),
-            *(group.name for group in policy.groups.values() if group.spec.escalate and group.spec.escalate.to == name),
+        escalating = [
+            each.name for each in policy.groups.values() if each.spec.escalate and each.spec.escalate.to == name
         ]
+        staying = [group for group in escalating if group not in along_with]
+        return [holder.name for holder in holders if name in groups_named(holder)] + staying
+
+    with changes.policy_change():
         _delete(actor, Group, name, users)
-
-
-@dataclass
-class Attempt:
-    events: list[Event]
-    # Policy with the change made, even if it was then undone.
-    after: snapshot.Snapshot
-
-
-def attempt(change: Callable[[], Result], *, keep: bool) -> tuple[Result, Attempt]:
-    """Make a change and report what it did. Without `keep` it is rolled back, which is how a file is previewed."""
-    with transaction.atomic():
-        with changes.policy_change():
-            last = Event.objects.aggregate(last=Max("pk"))["last"] or 0
-            result = change()
-            made = Attempt(list(Event.objects.filter(pk__gt=last).order_by("pk")), snapshot.current())
-        transaction.set_rollback(not keep)
-    return result, made
 
 
 def _require_free(model: type[Group | Role | Agent], name: str, taken: str) -> None:
@@ -190,7 +184,8 @@ def _require_free(model: type[Group | Role | Agent], name: str, taken: str) -> N
         raise Invalid([(("name",), text) for _name, text in clashes])
 
 
-def _store(actor: Actor, model: type[Group | Role | Agent], specs: Mapping[str, Spec]) -> None:
+def store(actor: Actor, model: type[Team | Group | Role | Agent], specs: Mapping[str, Spec]) -> None:
+    """A part of other commands, which have checked the specs."""
     kind = model.__name__.lower()
     rows: dict[str, Any] = dict(model.objects.in_bulk(list(specs), field_name="name"))
     for name, spec in specs.items():
@@ -203,21 +198,25 @@ def _store(actor: Actor, model: type[Group | Role | Agent], specs: Mapping[str, 
         if row.pk and not archived and codec.canonical(row.spec) == codec.canonical(after):
             continue
         verb = "restored" if archived else "changed" if row.pk else "created"
-        changes.record(actor, f"{kind}.{verb}", name, before=row.spec if row.pk else None, after=after)
+        team = name if model is Team else after.get("team", "")
+        changes.record(actor, f"{kind}.{verb}", name, team=team, before=row.spec if row.pk else None, after=after)
         row.spec = after
+        if not isinstance(row, Team):
+            row.team = team
         if archived and isinstance(row, Agent):
             # Its old keys work again, so someone must choose to let it run.
             row.archived, row.paused = False, True
-            changes.record(actor, "agent.paused", name)
+            changes.record(actor, "agent.paused", name, team=team)
         row.save()
 
 
-def _delete(actor: Actor, model: type[Group | Role], name: str, users: list[str]) -> None:
+def _delete(actor: Actor, model: type[Group | Role], name: str, users: Callable[[Policy], list[str]]) -> None:
     kind = model.__name__.lower()
     row = model.objects.filter(name=name).first()
     if row is None:
         raise Refused(f"There is no {kind} named {quote(name)}.")
-    if users:
-        raise Refused(f"{name} is still used by {', '.join(dict.fromkeys(users))}.")
+    if users(snapshot.current().policy):
+        seen = dict.fromkeys(users(policy_for(actor)))
+        raise Refused(f"{name} is still used by {', '.join(seen) or 'another team'}.")
     changes.record(actor, f"{kind}.deleted", name, before=row.spec, after=None)
     row.delete()

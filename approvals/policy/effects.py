@@ -75,7 +75,9 @@ def reaches(before: Policy, after: Policy, agents: Sequence[str], tools: Collect
     known: dict[str, tuple[Shift, ...]] = {}
     for name in agents:
         old, new = before.agents.get(name), after.agents.get(name)
-        terms = repr([agent and (agent.spec.permissions, agent.spec.roles, agent.spec.never) for agent in (old, new)])
+        terms = repr(
+            [each and (each.spec.permissions, each.spec.roles, each.spec.never, each.team) for each in (old, new)]
+        )
         if terms not in known:
             known[terms] = shifts((before.catalogue, old), (after.catalogue, new), tools)
         alike[known[terms]].append(name)

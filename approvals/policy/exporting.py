@@ -1,12 +1,18 @@
 """Writes today's policy as a file that applies without changing anything."""
 
+from typing import Any
+
+from django.db.models import QuerySet
+
 from approvals import changes
+from approvals.access import scoped
 from approvals.access.actors import Actor, Right
 from approvals.engine.policy import Policy
 from approvals.formats import codec, yamltext
 from approvals.formats.codec import JsonObject
-from approvals.models import Agent, Group, Role, Source, Tool
+from approvals.models import Source, Tool
 from approvals.policy import references, snapshot
+from approvals.policy.reading import policy_for
 from approvals.upstreams import store
 
 
@@ -15,16 +21,27 @@ def export_yaml(actor: Actor) -> str:
 
 
 def export(actor: Actor) -> JsonObject:
-    actor.require(Right.READ)
+    """What the actor may read. Of a source that is only shared with it, that is the owner and the share."""
+    actor.require_somewhere(Right.READ)
     with changes.recording():
-        sections = {
-            "approvers": dict(Group.objects.order_by("name").values_list("name", "spec")),
-            "roles": dict(Role.objects.order_by("name").values_list("name", "spec")),
-            "agents": dict(Agent.objects.filter(archived=False).order_by("name").values_list("name", "spec")),
+        policy, named = policy_for(actor), _relied_on(snapshot.current().policy)
+        sections: JsonObject = {
+            "settings": {"second_person": True} if policy.second_person and actor.may(Right.READ) else {},
+            "teams": _specs(scoped.teams(actor)),
+            "sources": {
+                source.name: policy.owners[source.name].stated()
+                | (_source(source, named) if actor.may(Right.READ, source.team) else {})
+                for source in scoped.sources(actor).order_by("name")
+            },
+            "approvers": _specs(scoped.groups(actor)),
+            "roles": _specs(scoped.roles(actor)),
+            "agents": _specs(scoped.agents(actor).filter(archived=False)),
         }
-        named = _relied_on(snapshot.current().policy)
-        sources = {source.name: _source(source, named) for source in Source.objects.order_by("name")}
-    return {"version": 1} | {name: section for name, section in ({"sources": sources} | sections).items() if section}
+    return {"version": 1} | {name: section for name, section in sections.items() if section}
+
+
+def _specs(rows: QuerySet[Any]) -> JsonObject:
+    return dict(rows.order_by("name").values_list("name", "spec"))
 
 
 def _source(source: Source, named: set[tuple[str, str]]) -> JsonObject:

@@ -1,5 +1,6 @@
 """Reads policy files, and says in which file and on which line a mistake is."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +11,11 @@ from pydantic import ValidationError, model_validator
 
 from approvals.access.actors import Actor, Right
 from approvals.catalogue import importing
+from approvals.engine.actions import Action
 from approvals.engine.base_spec import Spec
-from approvals.engine.fields import Name, SourceName, Word
-from approvals.engine.specs import AgentSpec, GroupSpec, RoleSpec, ToolSpec
+from approvals.engine.fields import Name, Several, SourceName, Word
+from approvals.engine.specs import AgentSpec, GroupSpec, RoleSpec, SettingsSpec, TeamSpec, ToolSpec
+from approvals.engine.teams import Ownership
 from approvals.errors import Invalid, Place, Refused, describe_problem
 from approvals.formats import codec, documents, mistakes, yamltext
 from approvals.formats.definitions import Definition
@@ -25,6 +28,8 @@ MAX_DEPTH = codec.MAX_DEPTH + 4
 
 
 class SourceSpec(Spec):
+    team: Name | None = None
+    shared_with: dict[Name, Several[Action]] = {}
     file: Word | None = None
     definitions: codec.Json = None
     mcp: UpstreamSpec | None = None
@@ -36,9 +41,15 @@ class SourceSpec(Spec):
             raise ValueError("give file or definitions, not both")
         return self
 
+    @property
+    def ownership(self) -> Ownership:
+        return Ownership(self.team or "", self.shared_with)
+
 
 class PolicySpec(Spec):
     version: Literal[1] = 1
+    settings: SettingsSpec | None = None
+    teams: dict[Name, TeamSpec] = {}
     sources: dict[SourceName, SourceSpec] = {}
     approvers: dict[Name, GroupSpec] = {}
     roles: dict[Name, RoleSpec] = {}
@@ -75,6 +86,8 @@ class PolicyFile:
         return mistakes.unnoticed(self.yaml)
 
     def names(self, place: Place) -> bool:
+        if place[:1] == ("settings",):
+            return self.spec.settings is not None
         return len(place) > 1 and place[1] in getattr(self.spec, str(place[0]), ())
 
 
@@ -90,20 +103,26 @@ def read_bytes(path: Path) -> bytes:
 def read_path(actor: Actor, path: Path) -> PolicyFile:
     """A file on the server, with the files of definitions that it names."""
     actor.require(Right.CONFIGURE_COMMANDS)
-    return _read(str(path), read_bytes(path), path.parent)
+    return _read(str(path), read_bytes(path), path.parent, lambda name: read_bytes(path.parent / name))
 
 
-def read_policy(name: str, data: bytes) -> PolicyFile:
-    """An upload. Reading it opens no file."""
-    return _read(name, data, None)
+def read_policy(name: str, data: bytes, attached: Mapping[str, bytes] | None = None) -> PolicyFile:
+    """An upload, with the files of definitions that came with it. Reading it opens no file."""
+
+    def find(file: str) -> bytes:
+        if file not in (attached or {}):
+            raise Refused("an upload cannot name a file on the server; put the definitions inline")
+        return (attached or {})[file]
+
+    return _read(name, data, None, find)
 
 
-def _read(name: str, data: bytes, folder: Path | None) -> PolicyFile:
+def _read(name: str, data: bytes, folder: Path | None, find: Callable[[str], bytes]) -> PolicyFile:
     file = PolicyFile(name)
     try:
         file.spec = PolicySpec.model_validate(_parse(file, data))
         for source, spec in file.spec.sources.items():
-            if (definitions := _carried(source, spec, folder)) is not None:
+            if (definitions := _carried(source, spec, find)) is not None:
                 file.definitions[source] = definitions
             if spec.mcp:
                 file.servers[source] = upstreams.Stated(source, spec.mcp, folder)
@@ -146,7 +165,7 @@ def _parse(file: PolicyFile, data: bytes) -> codec.Json:
     return document
 
 
-def _carried(source: str, spec: SourceSpec, folder: Path | None) -> list[Definition] | None:
+def _carried(source: str, spec: SourceSpec, find: Callable[[str], bytes]) -> list[Definition] | None:
     try:
         if spec.definitions is not None:
             # The copy undoes aliases, and holds each definition to the depth that a file of its own could have.
@@ -154,8 +173,6 @@ def _carried(source: str, spec: SourceSpec, folder: Path | None) -> list[Definit
             return importing.read_document(codec.loads(codec.encode(spec.definitions), max_depth=depth))
         if spec.file is None:
             return None
-        if folder is None:
-            raise Refused("an upload cannot name a file on the server; put the definitions inline")
-        return importing.read_file(read_bytes(folder / spec.file), spec.file)
+        return importing.read_file(find(spec.file), spec.file)
     except (Refused, codec.BadJson) as error:
         raise Invalid([(("sources", source, "file" if spec.file else "definitions"), str(error))]) from None

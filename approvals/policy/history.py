@@ -5,6 +5,8 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
+from approvals.access import scoped
+from approvals.access.actors import Actor, Right
 from approvals.engine.rules import condition_id
 from approvals.engine.specs import PermissionSpec, RoleSpec
 from approvals.formats.codec import JsonObject
@@ -27,6 +29,7 @@ class Departure:
 class Place:
     """The rules or the limits that an agent or a role states for one tool, or with no tool, for a source."""
 
+    actor: Actor
     kind: str
     holder: str
     source: str
@@ -38,7 +41,7 @@ class Place:
 
     def departure(self, gone_id: str) -> Departure | None:
         """None if the log does not reach back to it."""
-        for event in _changes(self.kind, self.holder).order_by("-pk")[:CHANGES_SEARCHED].iterator(20):
+        for event in _changes(self.actor, self.kind, self.holder).order_by("-pk")[:CHANGES_SEARCHED].iterator(20):
             before = conditions_of(self._entry(event.detail.get("before")), self.section)
             if gone_id in before:
                 after = conditions_of(self._entry(event.detail.get("after")), self.section)
@@ -47,7 +50,7 @@ class Place:
 
     def id_at(self, position: int, moment: datetime, current: RoleSpec) -> str:
         """The id of the one that was at this position then, or nothing."""
-        next_change = _changes(self.kind, self.holder).filter(created_at__gt=moment).order_by("pk").first()
+        next_change = _changes(self.actor, self.kind, self.holder).filter(created_at__gt=moment).order_by("pk").first()
         entry = self._entry(next_change.detail.get("before") if next_change else current.stated())
         if entry is None or position >= len(listed := getattr(entry, self.section)):
             return ""
@@ -61,12 +64,13 @@ class Place:
         return None
 
 
-def retirement(kind: str, name: str) -> Event | None:
+def retirement(actor: Actor, kind: str, name: str) -> Event | None:
     """The latest deletion of a role, or archiving of an agent, by this name."""
-    events = Event.objects.filter(call=None, kind__in=[f"{kind}.deleted", f"{kind}.archived"], subject=name)
+    actor.require_somewhere(Right.READ)
+    events = scoped.events(actor).filter(call=None, kind__in=[f"{kind}.deleted", f"{kind}.archived"], subject=name)
     return events.order_by("-pk").first()
 
 
-def _changes(kind: str, name: str) -> QuerySet[Event]:
+def _changes(actor: Actor, kind: str, name: str) -> QuerySet[Event]:
     kinds = [f"{kind}.{verb}" for verb in ("changed", "restored", "deleted")]
-    return Event.objects.filter(call=None, kind__in=kinds, subject=name)
+    return scoped.events(actor).filter(call=None, kind__in=kinds, subject=name)

@@ -53,7 +53,7 @@ class Holder:
         """For a role: an agent that has its permissions and nothing else."""
         if self.is_agent:
             return self.policy.agents[self.name]
-        return Agent(0, self.name, Permissions("agent", self.name, self.own.spec_text), {})
+        return Agent(0, self.name, Permissions("agent", self.name, self.own.spec_text), {}, owners=self.policy.owners)
 
     @cached_property
     def without_never(self) -> Agent:
@@ -78,7 +78,7 @@ class Holder:
 
     def change(self, actor: Actor, change: Callable[[Self], RoleSpec]) -> list[Problem]:
         """`change` gets the holder as it is under the policy lock, so it can tell if someone else got there first."""
-        actor.require(Right.ADMINISTER)
+        actor.require_somewhere(Right.ADMINISTER)
         with changes.policy_change():
             spec = change(self.find(actor, self.kind, self.name))
             if isinstance(spec, AgentSpec):

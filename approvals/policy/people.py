@@ -17,6 +17,7 @@ from approvals.errors import Invalid, Refused
 from approvals.formats.credentials import new_token, token_digest
 from approvals.models import Hold, Link, Person
 from approvals.models.accounts import INVITATION_LIFE, Invitation
+from approvals.policy import second_person
 from approvals.policy.editing import add_people
 from approvals.policy.person_changes import changing
 from approvals.policy.person_changes import has_admin as has_admin
@@ -26,7 +27,7 @@ from approvals.policy.sign_in import sso_only
 # For the links that an operator reads off a terminal, and that its log may keep.
 OPERATOR_LINK_LIFE = timedelta(hours=24)
 ADMIN, AUDITOR, APPROVER = Person.Level.ADMIN, Person.Level.AUDITOR, Person.Level.APPROVER
-_RANK: dict[str, int] = {APPROVER: 0, AUDITOR: 1, ADMIN: 2}
+RANK: dict[str, int] = {APPROVER: 0, AUDITOR: 1, ADMIN: 2}
 
 
 def find_invitation(token: str, *, first_admin: bool = False) -> Invitation | None:
@@ -61,12 +62,15 @@ def invite(actor: Actor, email: str, level: str, check: changes.Check = changes.
     email = _address(email)
     with changes.exclusively():
         check()
+        known = Person.objects.filter(email=email).first()
+        if level == ADMIN and second_person.is_needed(actor) and not (known and known.offered_level == ADMIN):
+            raise Refused(_("A new admin needs a second person. Invite them as an auditor, then change their access."))
         newcomer = {"password": make_password(None), "invited": True, "is_active": False}
         Person.objects.get_or_create(email=email, defaults=newcomer)
         with changing(actor, email, "invited") as person:
             if not (person.is_active or person.invited):
                 raise Refused(_("%(email)s is deactivated. Reactivate them first.") % {"email": email})
-            if (has_account(person) and not person.invitation) or _RANK[level] < _RANK[person.level]:
+            if (has_account(person) and not person.invitation) or RANK[level] < RANK[person.level]:
                 raise Refused(_("%(email)s already has an account. Change its access instead.") % {"email": email})
             person.invitations.filter(expires_at__lte=clock.now()).delete()
             person.invitations.update(level=level)
@@ -95,7 +99,7 @@ def accept_invitation(token: str, name: str, password: str) -> Person:
             raise Refused(_("This link has been used or has expired."))
         if sso_only() and not invitation.recovery:
             raise Refused(_("Accept this invitation by signing in with single sign-on."))
-        if not (password or sso_only() or invitation.level == APPROVER):
+        if not (password or sso_only()) and (invitation.level != APPROVER or invitation.person.teams):
             raise Refused(_("Admins and auditors need a password."))
         email = invitation.person.email
         with changing(Actor.person(email), email, "joined") as person:
@@ -117,10 +121,13 @@ def arrive_by_sso(person: Person) -> Person:
 def set_level(actor: Actor, email: str, level: str, check: changes.Check = changes.no_check) -> Person:
     """With an invitation open, more access waits until it is accepted. Less applies at once."""
     actor.require(Right.ADMINISTER)
+    if level == ADMIN and not Person.objects.filter(email=email, level=ADMIN, level_without_sso="").exists():
+        check()
+        second_person.require_for_person(actor, email, {"level": level})
     with changing(actor, email) as person:
         check()
         if person.invitations.update(level=level):
-            _move(person, min(person.level, level, key=_RANK.__getitem__))
+            _move(person, min(person.level, level, key=RANK.__getitem__))
         elif person.invited:
             raise Refused(_("The invitation to %(email)s was withdrawn. Invite them again.") % {"email": email})
         else:
@@ -137,6 +144,8 @@ def deactivate(actor: Actor, email: str) -> None:
 
 def reactivate(actor: Actor, email: str) -> None:
     actor.require(Right.ADMINISTER)
+    if Person.objects.filter(email=email, is_active=False, invited=False).exists():
+        second_person.require_for_person(actor, email, {"active": True})
     with changing(actor, email, "reactivated") as person:
         if person.invited:
             raise Refused(_("%(email)s has not accepted an invitation, so has no account.") % {"email": email})
@@ -187,6 +196,7 @@ def changing_second_factor(actor: Actor, email: str, kind: str = "changed") -> I
 
 def remove_second_factor(actor: Actor, email: str) -> None:
     actor.require(Right.ADMINISTER)
+    second_person.require_for_person(actor, email, {"second_factor": False})
     with changing_second_factor(actor, email) as person:
         Authenticator.objects.filter(user=person).delete()
 
@@ -198,10 +208,7 @@ def _join(person: Person, invitation: Invitation) -> None:
 
 
 def _move(person: Person, level: str) -> None:
-    if person.level == APPROVER != level:
-        # An approver's session may have begun with only an emailed code.
-        person.sign_in_version += 1
-    person.level = level
+    person.level, person.level_without_sso = level, ""
 
 
 def _end_access(person: Person) -> None:

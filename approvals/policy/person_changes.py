@@ -1,6 +1,6 @@
 """What every change to a person shares: its lock, its event, and the rule that an admin remains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 
 from allauth.mfa.models import Authenticator
@@ -13,7 +13,7 @@ from approvals.formats.codec import JsonObject
 from approvals.formats.text import quote
 from approvals.models import Group, Person
 from approvals.models.accounts import Invitation
-from approvals.policy import connections
+from approvals.policy import connections, tokens
 from approvals.upstreams import store
 
 # These are recorded only if something differs afterwards.
@@ -29,26 +29,31 @@ def has_second_factor(person: Person) -> bool:
 
 
 @contextmanager
-def changing(actor: Actor, email: str, kind: str = "changed") -> Iterator[Person]:
+def changing(actor: Actor, email: str, kind: str = "changed", *, keep_an_admin: bool = True) -> Iterator[Person]:
     """Gives the person as they are under the lock, then saves and records what the block did to them."""
     with changes.exclusively():
         person = Person.objects.filter(email=email).first()
         if person is None:
             raise Refused(_("Nobody has the address %(email)s.") % {"email": quote(email)})
         before, was_active, was_admin = _state(person), person.is_active, person.is_active_admin
-        signed_in_with = person.password, person.sign_in_version
+        signed_in_with, was_staff, places = (person.password, person.sign_in_version), person.is_staff, _places(person)
         yield person
+        if person.is_staff and not was_staff:
+            # An approver's session may have begun with only an emailed code.
+            person.sign_in_version += 1
         # A change of policy has every open call looked at again, and every open preview refused.
-        alters_decisions = was_admin != person.is_active_admin or (was_active != person.is_active and _is_member(email))
+        alters_decisions = was_admin != person.is_active_admin or places != _places(person)
+        alters_decisions = alters_decisions or (was_active != person.is_active and _is_member(person))
         with changes.policy_change() if alters_decisions else nullcontext():
             person.save()
         if signed_in_with != (person.password, person.sign_in_version):
             connections.end(actor, person.connections.all(), "their sessions were ended")
             store.forget_sign_ins(actor, "their sessions were ended", person=email)
         if was_admin and not person.is_active_admin:
-            if not has_admin():
+            if keep_an_admin and not has_admin():
                 raise Refused(_("%(email)s is the last admin. Make someone else an admin first.") % {"email": email})
             _end_links_made_by(actor, email)
+        tokens.end_unsponsored(actor, person)
         if person.is_active_admin:
             Invitation.objects.filter(person=None).delete()
         after = _state(person)
@@ -56,8 +61,24 @@ def changing(actor: Actor, email: str, kind: str = "changed") -> Iterator[Person
             changes.record(actor, f"person.{kind}", email, before=before, after=after)
 
 
-def _is_member(email: str) -> bool:
-    return any(email in spec.get("members", ()) for spec in Group.objects.values_list("spec", flat=True))
+def teams_of(person: Person, specs: Mapping[str, JsonObject]) -> list[str]:
+    """Those whose settings make them an admin, by their address or by a group at the identity provider."""
+    provided = set(person.sso_groups)
+    return sorted(
+        name
+        for name, spec in specs.items()
+        if person.email in spec.get("admins", ()) or not provided.isdisjoint(spec.get("sso_groups", ()))
+    )
+
+
+def _places(person: Person) -> tuple[list[str], int | None]:
+    """What puts them in approver groups that do not list them, or someone else in their place."""
+    return person.sso_groups, person.deputy_id
+
+
+def _is_member(person: Person) -> bool:
+    listed = any(person.email in spec.get("members", ()) for spec in Group.objects.values_list("spec", flat=True))
+    return listed or any(_places(person)) or person.stands_in_for.exists()
 
 
 def _end_links_made_by(actor: Actor, former_admin: str) -> None:
@@ -69,7 +90,13 @@ def _end_links_made_by(actor: Actor, former_admin: str) -> None:
 
 def _state(person: Person) -> JsonObject:
     invitation = person.invitation
-    return {
+    seldom = {
+        "teams": person.teams,
+        "sso_groups": person.sso_groups,
+        "deputy": person.deputy and person.deputy.email,
+        "away_until": person.away_until and person.away_until.isoformat(),
+    }
+    return {key: value for key, value in seldom.items() if value} | {
         "name": person.name,
         "level": str(person.level),
         "active": person.is_active,

@@ -11,11 +11,12 @@ from django.db.models import TextField
 from django.db.models.functions import Cast
 
 from approvals import changes, models, sql
+from approvals.access import memberships
 from approvals.engine.actions import ToolActions
-from approvals.engine.groups import ADMINS, Group
 from approvals.engine.policy import Agent, Permissions, Policy
 from approvals.engine.secrets import secret_keys
-from approvals.engine.specs import GroupSpec
+from approvals.engine.specs import TeamSpec
+from approvals.engine.teams import Ownership
 from approvals.engine.tools import Catalogue, Tool
 from approvals.formats import codec
 from approvals.models.connections import lifetime, prefix_of
@@ -92,8 +93,11 @@ def _load(previous: Snapshot) -> Snapshot:
     state = models.PolicyState.objects.get()
     updated_at = dict(models.Tool.objects.order_by("pk").values_list("pk", "updated_at"))
     roles = _roles(previous.policy.roles)
-    agents = _agents(previous.policy.agents, roles)
-    policy = Policy(_catalogue(previous, updated_at), agents, roles, _groups(), state.stopped)
+    owners = _owners(previous.policy.owners)
+    agents = _agents(previous.policy.agents, roles, owners)
+    teams = {row.name: TeamSpec.model_validate(row.spec) for row in models.Team.objects.order_by("name")}
+    catalogue, groups = _catalogue(previous, updated_at, list(owners)), memberships.approver_groups()
+    policy = Policy(catalogue, agents, roles, groups, state.stopped, teams, owners, state.second_person)
     return Snapshot(state.revision, policy, {each.digest: each for each in _credentials()}, updated_at)
 
 
@@ -111,9 +115,8 @@ def _credentials() -> Iterator[Credential]:
         yield Credential(connection_digest(grant_id), pk, prefix_of(grant_id), agent, created_at + lifetime(), person)
 
 
-def _catalogue(previous: Snapshot, updated_at: dict[int, datetime]) -> Catalogue:
+def _catalogue(previous: Snapshot, updated_at: dict[int, datetime], sources: list[str]) -> Catalogue:
     known = previous.policy.catalogue
-    sources = list(models.Source.objects.order_by("name").values_list("name", flat=True))
     if updated_at == previous.tools_updated_at and sources == list(known.by_source):
         return known
     stale = [pk for pk, at in updated_at.items() if previous.tools_updated_at.get(pk) != at]
@@ -155,22 +158,22 @@ def _roles(known: Mapping[str, Permissions]) -> Mapping[str, Permissions]:
     return known if roles == known else roles
 
 
-def _agents(known: Mapping[str, Agent], roles: Mapping[str, Permissions]) -> dict[str, Agent]:
+def _owners(known: Mapping[str, Ownership]) -> Mapping[str, Ownership]:
+    rows = models.Source.objects.order_by("name").values_list("name", "team", "shared_with")
+    owners = {name: Ownership(team, shared_with) for name, team, shared_with in rows}
+    return known if owners == known else owners
+
+
+def _agents(
+    known: Mapping[str, Agent], roles: Mapping[str, Permissions], owners: Mapping[str, Ownership]
+) -> dict[str, Agent]:
     rows = models.Agent.objects.filter(archived=False).order_by("name").values_list("pk", "name", _SPEC_TEXT, "paused")
     agents = {}
     for pk, name, text, paused in rows:
         old = known.get(name)
         own = _permissions("agent", name, text, old.own if old else None)
         unchanged = old and (old.id, old.own, old.paused) == (pk, own, paused) and old.all_roles is roles
-        agents[name] = old if old and unchanged else Agent(pk, name, own, roles, paused)
+        agents[name] = (
+            old if old and unchanged and old.owners is owners else Agent(pk, name, own, roles, paused, owners)
+        )
     return agents
-
-
-def _groups() -> dict[str, Group]:
-    levels = dict(models.Person.objects.filter(is_active=True).values_list("email", "level"))
-    admins = frozenset(email for email, level in levels.items() if level == models.Person.Level.ADMIN)
-    groups = {ADMINS: Group(ADMINS, GroupSpec(), admins)}
-    for name, stated in models.Group.objects.order_by("name").values_list("name", "spec"):
-        spec = GroupSpec.model_validate(stated)
-        groups[name] = Group(name, spec, frozenset(email for email in spec.members if email in levels))
-    return groups

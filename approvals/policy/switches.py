@@ -3,16 +3,18 @@
 from django.utils.translation import gettext as _
 
 from approvals import changes
+from approvals.access import owners
 from approvals.access.actors import Actor, Right
 from approvals.errors import Conflict
-from approvals.models import PolicyState
+from approvals.models import Agent, PolicyState
 from approvals.policy.editing import get_agent
 
 
 def set_paused(actor: Actor, name: str, paused: bool, seen: str | None = None) -> None:
     """Given the `pause_version` that was seen, it lifts no later pause. Pausing never waits on that."""
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     with changes.policy_change():
+        owners.require(actor, Agent, name)
         agent = get_agent(name)
         if agent.paused and not paused and seen not in (None, pause_version(name)):
             text = _("%(name)s was paused again after you opened this page, so it stays paused.")

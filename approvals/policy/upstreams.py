@@ -22,8 +22,18 @@ class Stated:
         try:
             spec = store.completed(actor, self.source, self.spec)
         except Invalid as error:
-            raise Invalid([(("sources", self.source, "mcp", *at), text) for at, text in error.problems]) from None
+            raise self._placed(error) from None
         return spec if self.folder is None or spec == store.stored(self.source) else spec.in_folder(self.folder)
+
+    def require_reachable(self, actor: Actor) -> None:
+        spec = self.completed(actor)
+        try:
+            store.require_reachable(actor, self.source, spec)
+        except Invalid as error:
+            raise self._placed(error) from None
+
+    def _placed(self, error: Invalid) -> Invalid:
+        return type(error)([(("sources", self.source, "mcp", *at), text) for at, text in error.problems])
 
 
 @dataclass
@@ -38,7 +48,7 @@ def list_servers(specs: dict[str, UpstreamSpec]) -> dict[str, Listed]:
 
 
 def save(actor: Actor, source: Source, stated: Stated, listed: Listed | None) -> None:
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
     spec = stated.completed(actor)
     if spec != (listed.listing.spec if listed else store.stored(source.name)):
         raise Invalid([(("sources", source.name, "mcp"), "was changed meanwhile; apply the file again")])

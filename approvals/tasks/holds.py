@@ -7,6 +7,7 @@ from approvals.calls.holds import chasing
 from approvals.models import Pulse
 from approvals.notifications import outbox
 from approvals.operations import clock_steps
+from approvals.policy import absences, change_requests
 from toolcontrol.celery import app, periodic
 
 SWEEP_SIZE = 200
@@ -17,6 +18,8 @@ def sweep() -> None:
     """Finds all the work that is due, whatever became of the messages about it."""
     if not _beat():
         return
+    absences.end_due()
+    change_requests.close_expired()
     for lane in outbox.lanes_due():
         app.send_task("approvals.deliver", (lane,), expires=10)
     for hold_id in chasing.needing_attention(SWEEP_SIZE):

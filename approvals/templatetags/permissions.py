@@ -42,6 +42,8 @@ def origin_words(origin: Origin) -> str:
     match origin.kind:
         case "never":
             return _("Never allowed for this agent")
+        case "share":
+            return _("Not shared with the team %(team)s") % {"team": origin.holder}
         case "role":
             return _("From the role %(role)s") % {"role": origin.holder}
         case "default":

@@ -1,17 +1,21 @@
 """Which source has which upstream. Changing that is a policy change, so every process sees it at once."""
 
 import shlex
+import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 from urllib.parse import urlsplit
 
+from django.db.models import F
 from django.utils.translation import gettext as _
 
 from approvals import changes, clock
-from approvals.access.actors import Actor, Right
+from approvals.access import owners
+from approvals.access.actors import Actor, OutOfReach, Right
 from approvals.errors import Conflict, Invalid, Refused
+from approvals.formats.ip_addresses import is_public
 from approvals.formats.text import quote
 from approvals.models import Source
 from approvals.models.upstreams import PendingSignIn, SignIn, Upstream
@@ -58,23 +62,46 @@ def all_stored() -> Mapping[str, UpstreamSpec]:
 
 def completed(actor: Actor, source: str, stated: UpstreamSpec) -> UpstreamSpec:
     """What would be stored. Raises Invalid if it asks for more than the actor may set."""
-    actor.require(Right.ADMINISTER)
+    owners.require_unless_new(actor, Source, source)
     before = stored(source)
     spec = stated.with_stored(before)
     if actor.may(Right.CONFIGURE_COMMANDS) or (before and spec.connection == before.connection):
         return spec
     only_there = "can be set only from the server's command line"
     if spec.command:
-        raise Invalid([(("command",), f"a command {only_there}")])
+        raise OutOfReach([(("command",), f"a command {only_there}")])
     if references := [place for place, value in spec.values().items() if REFERENCE.search(value)]:
-        raise Invalid([(place, f"a reference to the environment {only_there}") for place in references])
+        raise OutOfReach([(place, f"a reference to the environment {only_there}") for place in references])
     if before and spec.url != before.url and STORED in stated.values().values():
         raise Invalid([(("url",), "stored headers and secrets are never sent to a new URL; enter them again")])
     return spec
 
 
+def require_reachable(actor: Actor, source: str, spec: UpstreamSpec) -> None:
+    """Before a server is contacted or stored. It looks a name up, so call it with no lock held.
+
+    A team's server must use TLS, which defeats a name that points at a private address later.
+    """
+    actor.require_somewhere(Right.ADMINISTER)
+    if actor.may(Right.REACH_PRIVATE) or ((before := stored(source)) and before.connection == spec.connection):
+        return
+    url = urlsplit(spec.url)
+    if url.scheme != "https" or not _is_public(url.hostname or ""):
+        raise OutOfReach(
+            [(("url",), _("only the installation's admins can connect a server without a public https URL"))]
+        )
+
+
+def _is_public(host: str) -> bool:
+    try:
+        return all(is_public(str(address[0])) for *_rest, address in socket.getaddrinfo(host, None))
+    except (OSError, UnicodeError):
+        return False
+
+
 def save(actor: Actor, source: Source, spec: UpstreamSpec) -> None:
-    actor.require(Right.ADMINISTER)
+    actor.require_somewhere(Right.ADMINISTER)
+    actor.require(Right.ADMINISTER, source.team)
     with changes.policy_change():
         before = stored(source.name)
         if spec == before:
@@ -82,7 +109,8 @@ def save(actor: Actor, source: Source, spec: UpstreamSpec) -> None:
         columns: dict[str, object] = {"spec": spec.stated()}
         if before is None or spec.connection != before.connection:
             columns |= {"checked_at": None, "listed_at": None, "error": "", "due_at": clock.now()}
-        row, _ = Upstream.objects.update_or_create(source=source, defaults=columns)
+            Upstream.objects.filter(source=source).update(revision=F("revision") + 1)
+        row, _created = Upstream.objects.update_or_create(source=source, defaults=columns)
         if before is None or spec.sign_in_for != before.sign_in_for:
             forget_sign_ins(actor, "the server's settings changed", upstream=row)
         kind = "upstream.replaced" if before else "upstream.connected"
@@ -91,7 +119,7 @@ def save(actor: Actor, source: Source, spec: UpstreamSpec) -> None:
 
 def disconnect(actor: Actor, source: str, seen: str | None = None) -> None:
     """Its catalogue, permissions and history stay. The gateway stops offering its tools."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Source, source)
     with changes.policy_change():
         row = get(source)
         require_unchanged(source, seen)
@@ -146,8 +174,11 @@ def status(source: str) -> Status | None:
     return _status(row) if row else None
 
 
-def statuses() -> dict[str, Status]:
-    return {row.source.name: _status(row) for row in Upstream.objects.select_related("source").order_by("source__name")}
+def statuses(actor: Actor) -> dict[str, Status]:
+    """Not those of sources that are only shared with it."""
+    actor.require_somewhere(Right.READ)
+    rows = Upstream.objects.select_related("source").order_by("source__name")
+    return {row.source.name: _status(row) for row in rows if actor.may(Right.READ, row.source.team)}
 
 
 def _status(row: Upstream) -> Status:

@@ -14,7 +14,8 @@ from django.utils.translation import gettext as _
 from approvals.access.actors import Actor, Right
 from approvals.calls.holds.inbox import awaiting
 from approvals.engine.policy import Policy
-from approvals.policy import snapshot, switches
+from approvals.models import ChangeRequest
+from approvals.policy import change_requests, snapshot, switches
 
 
 @dataclass
@@ -25,13 +26,27 @@ class Frame:
     def policy(self) -> Policy:
         return snapshot.current().policy
 
+    @cached_property
+    def actor(self) -> Actor:
+        user = self.request.user
+        return Actor.signed_in(user) if user.is_authenticated else Actor.person("")
+
     @property
     def can_edit(self) -> bool:
-        return self._may(Right.ADMINISTER)
+        owner = getattr(self.request, "owner", None)
+        return self.actor.may_somewhere(Right.ADMINISTER) if owner is None else self.actor.may(Right.ADMINISTER, owner)
 
     @property
     def is_staff(self) -> bool:
-        return self._may(Right.READ)
+        return self.actor.may_somewhere(Right.READ)
+
+    @property
+    def edits_all(self) -> bool:
+        return self.actor.may(Right.ADMINISTER)
+
+    @property
+    def sees_all(self) -> bool:
+        return self.actor.may(Right.READ)
 
     @property
     def stopped(self) -> bool:
@@ -46,8 +61,16 @@ class Frame:
         return settings.DEMO
 
     @cached_property
-    def waiting(self) -> int:
+    def calls_waiting(self) -> int:
         return len(awaiting(self.request.user, self.policy))
+
+    @cached_property
+    def changes_waiting(self) -> list[ChangeRequest]:
+        return change_requests.awaiting(self.actor) if self.policy.second_person else []
+
+    @property
+    def waiting(self) -> int:
+        return self.calls_waiting + len(self.changes_waiting)
 
     @property
     def sections(self) -> list[dict[str, object]]:
@@ -63,15 +86,11 @@ class Frame:
             ("/settings/", "settings", _("Settings")),
         ]
         first = self.request.path.split("/")[1]
-        here = "agents" if first == "roles" else first
+        here = "agents" if first in ("roles", "access") else first
         return [
             {"href": href, "icon": icon, "label": label, "current": href.strip("/") == here}
             for href, icon, label in (everything if self.is_staff else [approvals, *connections])
         ]
-
-    def _may(self, right: Right) -> bool:
-        user = self.request.user
-        return bool(user.is_authenticated and Actor.signed_in(user).may(right))
 
 
 def context(request: HttpRequest) -> dict[str, Frame]:

@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 from django.views import csrf
 from django_htmx.http import HttpResponseClientRefresh
 
-from approvals.policy import snapshot
+from approvals.access.actors import Actor, Right
+from approvals.policy.reading import policy_for
 
 # Holds the path that was posted to. Not in the session, which signing in can replace.
 COOKIE = "toolcontrol_not_done"
@@ -82,6 +83,7 @@ def csrf_failure(request: Any, reason: str = "") -> HttpResponse:
 def _not_done(request: Any, *, back: str, expired: bool = False) -> HttpResponse:
     match = request.resolver_match
     context = {"back": back, "expired": expired, "stop": match.url_name == "stop"}
-    if match.url_name == "agent-pause":
-        context["agent"] = snapshot.current().policy.agents.get(match.kwargs["name"])
+    actor = Actor.signed_in(request.user)
+    if match.url_name == "agent-pause" and actor.may_somewhere(Right.READ):
+        context["agent"] = policy_for(actor).agents.get(match.kwargs["name"])
     return render(request, "forms/not_done.html", context)

@@ -54,7 +54,7 @@ class _Attempt:
 
     def start(self, request: Any, receipt: Receipt) -> HttpResponse | None:
         """The answer to a repeat, or None if the view is to run."""
-        self.reader = f"{request.user.pk} {getattr(request.user, 'level', '')}"
+        self.reader = " ".join(str(getattr(request.user, name, "")) for name in ("pk", "level", "teams"))
         if receipt.claim():
             self.claimed, self.wrote = receipt, False
             return None

@@ -29,9 +29,9 @@ def main() -> None:
 
     actor = Actor.command_line("drill")
 
-    def install() -> dict[str, str]:
+    def install(upstream_url: str) -> dict[str, str]:
         call_command("migrate", verbosity=0)
-        applying.apply(actor, [files.read_policy("policy.json", json.dumps(cast.policy()).encode())])
+        applying.apply(actor, [files.read_policy("policy.json", json.dumps(cast.policy(upstream_url)).encode())])
         return {agent: keys.create_key(actor, agent) for agent in cast.AGENTS}
 
     def permit(agent: str, permitted: bool) -> None:

@@ -7,6 +7,8 @@ AGENTS = [f"agent-{n}" for n in range(20)]
 GROUPS = {name: [f"{name}-1@example.com", f"{name}-2@example.com"] for name in ("north", "south")}
 READ, WRITE, PAY, FORBIDDEN = "check_stock", "reserve_stock", "pay_supplier", "delete_stock"
 TICKET, MAIL, REFUND = "read_ticket", "send_mail", "refund"
+# The one tool that is called through the gateway.
+SHIP = "ship"
 ASKS_ABOVE = 100
 
 # A held call's sku starts with one of these, which tells its group's first and second member how to answer.
@@ -59,6 +61,7 @@ def agent_spec(agent: str, *, permitted: bool = True) -> dict[str, Any]:
         PAY: {"source": "erp", "tool": PAY, "send": "allow"},
         TICKET: {"source": "erp", "tool": TICKET, "read": "allow"},
         MAIL: {"source": "erp", "tool": MAIL, "send": "allow", "rules": [{"untainted": True, "otherwise": "deny"}]},
+        SHIP: {"source": "depot", "send": "allow", "rules": [rules[0] | {"otherwise": "deny"}]},
         REFUND: {
             "source": "erp",
             "tool": REFUND,
@@ -72,7 +75,7 @@ def agent_spec(agent: str, *, permitted: bool = True) -> dict[str, Any]:
     return {"approvers": group_of(agent), "permissions": list(permissions.values()) if permitted else []}
 
 
-def policy() -> dict[str, Any]:
+def policy(upstream_url: str) -> dict[str, Any]:
     properties = {"sku": {"type": "string"}, "units": {"type": "integer"}, "supplier": {"type": "string"}}
     schema = {"type": "object", "properties": properties}
     actions = {READ: "read", WRITE: "write", PAY: "send", FORBIDDEN: "delete"}
@@ -83,7 +86,7 @@ def policy() -> dict[str, Any]:
     }
     return {
         "version": 1,
-        "sources": {"erp": source},
+        "sources": {"erp": source, "depot": {"mcp": {"url": upstream_url}, "tools": {SHIP: {"actions": ["send"]}}}},
         "approvers": {name: {"members": members} for name, members in GROUPS.items()},
         "agents": {agent: agent_spec(agent) for agent in AGENTS},
     }

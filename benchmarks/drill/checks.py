@@ -10,7 +10,7 @@ import psycopg
 from psycopg.rows import namedtuple_row
 
 from approvals.formats.credentials import token_digest
-from benchmarks.drill import cast, closures, limits, runs
+from benchmarks.drill import cast, closures, gateway, limits, runs
 from benchmarks.drill.ledger import Answer, Closure, Ledger
 from benchmarks.drill.servers import Servers
 
@@ -67,7 +67,10 @@ def run(ledger: Ledger, servers: Servers) -> list[Finding]:
     within_limits = Finding("No limit was exceeded", limited, [*usage.excesses()])
     metered = Finding("Every meter equals its calls", {"meters": len(usage.meters)}, [*usage.wrong_meters()])
     in_runs = Finding("Every run was judged by its earlier calls", runs.judged(ledger), [*runs.misjudged(ledger)])
-    return [*stored.findings(), within_limits, metered, in_runs, audit, recovered]
+    ran = servers.shipped
+    misrun = [*gateway.misrun(ledger, ran, stored.calls.values())]
+    forwarded = Finding("The gateway ran only what it allowed, once", gateway.judged(ledger, ran), misrun)
+    return [*stored.findings(), within_limits, metered, in_runs, forwarded, audit, recovered]
 
 
 class Comparison:

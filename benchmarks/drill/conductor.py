@@ -8,7 +8,7 @@ from itertools import cycle
 from random import Random
 from typing import Any
 
-from benchmarks.drill import cast, closures, faults, runs
+from benchmarks.drill import cast, closures, faults, gateway, runs
 from benchmarks.drill.approvers import Approvers
 from benchmarks.drill.ledger import Ledger
 from benchmarks.drill.runtimes import Runtimes, Unexpected
@@ -22,7 +22,7 @@ SLOWEST_RATE = 50
 # Calls go on through the fault in this many slices.
 SLICES = 8
 # Of 100 calls that are not held.
-MIX = {"read": 58, "conversation": 4, "write": 19, "raced write": 1, "payments": 8, "forbidden": 10}
+MIX = {"read": 55, "gateway": 3, "conversation": 4, "write": 19, "raced write": 1, "payments": 8, "forbidden": 10}
 
 
 class Conductor:
@@ -41,10 +41,10 @@ class Conductor:
 
     async def run(self) -> Ledger:
         servers = self._servers
-        await asyncio.gather(servers.database.start(), servers.broker.start())
+        await asyncio.gather(servers.database.start(), servers.broker.start(), servers.upstream.start())
         async with closures.running_admin(servers.installation.env) as admin:
             async with asyncio.timeout(ROUND_WITHIN):
-                self._runtimes.keys, _ = await admin.do("install")
+                self._runtimes.keys, _ = await admin.do("install", servers.upstream_url)
             await asyncio.gather(*(service.start() for service in (*servers.nodes, *servers.workers, servers.beat)))
             people = [asyncio.create_task(self._guarded(job)) for job in self._approvers.jobs()]
             try:
@@ -118,6 +118,9 @@ class Conductor:
             case "payments":
                 amounts = [chance.randint(1, 9) for _ in range(3)]
                 return self._runtimes.pay(chance.choice(cast.PAYERS), sku, amounts, outcome)
+            case "gateway":
+                node, units = chance.choice(self._nodes), chance.choice([1, 1, 1, cast.ASKS_ABOVE * 2])
+                return gateway.ship(node, self._ledger, agent, self._runtimes.keys[agent], sku, units)
             case "conversation":
                 return runs.converse(self._runtimes, self._ledger, agent, sku, tainted=chance.random() < 0.5)
             case _:

@@ -67,6 +67,8 @@ class Ledger:
     # The outcomes and cancellations that were acknowledged, by the call's id.
     reported: dict[str, str] = field(default_factory=dict)
     cancelled: set[str] = field(default_factory=set)
+    # What the gateway said of each call, by sku: its outcome, or deny.
+    shipments: dict[str, str] = field(default_factory=dict)
     closures: list[Closure] = field(default_factory=list)
     # The token of each link that arrived by mail, with its recipient.
     links: dict[str, str] = field(default_factory=dict)

@@ -94,7 +94,7 @@ class Runtimes:
         while True:
             sent_at = time.time()
             with suppress(NoAnswer):
-                status, answer = await self._nodes[node].post(path, key, content)
+                status, answer = await self._nodes[node].post(f"/api/v1/{path}", key, content)
                 if status in (200, 401):
                     return sent_at, json.loads(answer) if status == 200 else None
                 if status not in TRY_AGAIN:

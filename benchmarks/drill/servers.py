@@ -6,7 +6,9 @@ import pwd
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,7 +21,7 @@ from typing import Any
 import psycopg
 import redis
 
-from tests.installation import Installation, free_port, is_up
+from tests.installation import ROOT, Installation, free_port, is_up
 
 START_WITHIN = 180
 
@@ -94,6 +96,12 @@ class Servers:
         self.nodes = [self._node(f"web-{n}", port) for n, port in enumerate(self.ports)]
         self.workers = [self._celery(f"worker-{n}", "worker", "--hostname", f"worker-{n}") for n in range(2)]
         self.beat = self._celery("beat", "beat")
+        self.upstream = self._upstream()
+
+    @property
+    def shipped(self) -> list[str]:
+        """The sku of each call that the upstream ran."""
+        return self._journal.read_text().split()
 
     def empty_broker(self) -> None:
         with redis.Redis.from_url(self.broker_url) as client:
@@ -118,6 +126,13 @@ class Servers:
         command = [*self.installation.celery, "-A", "toolcontrol", *arguments]
         # Both print a banner once they have loaded the project.
         return self._add(name, command, lambda: "celery" in self._log(name).read_text(errors="replace"))
+
+    def _upstream(self) -> Service:
+        port, self._journal = free_port(), self.folder / "shipped"
+        self._journal.touch()
+        self.upstream_url = f"http://127.0.0.1:{port}/mcp"
+        command = [sys.executable, "-m", "benchmarks.drill.upstream", str(port), str(self._journal)]
+        return self._add("upstream", command, partial(_is_listening, port), cwd=ROOT)
 
     def _redis(self, password: str) -> Service:
         if not (program := shutil.which("redis-server")):
@@ -156,6 +171,12 @@ class Servers:
         with suppress(psycopg.OperationalError), psycopg.connect(self.database_url, connect_timeout=5):
             return True
         return False
+
+
+def _is_listening(port: int) -> bool:
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=5):
+        return True
+    return False
 
 
 def postgres_programs() -> Path | None:

@@ -17,6 +17,10 @@ def main() -> None:
 
         project = options.project and os.path.abspath(options.project)
         sys.stdout.write(ready_policy(options.approver, options.host, project))
+    elif options.command == "policy":
+        from toolcontrol_client import policy_files
+
+        sys.exit(policy_files.run(options))
     elif options.command == "bridge":
         from toolcontrol_client import bridge
 
@@ -58,4 +62,23 @@ def _parser() -> argparse.ArgumentParser:
     policy.add_argument("--approver", action="append", required=True, metavar="EMAIL", help="repeat for several")
 
     commands.add_parser("bridge", parents=[server], help="serve the MCP gateway over stdio")
+    _add_policy(commands.add_parser("policy", help="plan, apply or export policy, with an admin token"))
     return parser
+
+
+def _add_policy(parser: argparse.ArgumentParser) -> None:
+    server = argparse.ArgumentParser(add_help=False)
+    server.add_argument("--url", help="the server's URL (default: TOOLCONTROL_URL)")
+    server.add_argument("--token-file", help="a file with an admin token (default: TOOLCONTROL_TOKEN)")
+    files = argparse.ArgumentParser(add_help=False, parents=[server])
+    files.add_argument("files", metavar="FILE", nargs="+")
+    files.add_argument("--prune", action="store_true", help="archive the team's agents that no file names")
+
+    actions = parser.add_subparsers(dest="action", required=True)
+    plan = actions.add_parser("plan", parents=[files], help="print what the files would change, and its replay")
+    plan.add_argument("--days", type=int, default=30, help="replay the calls of so many days (default: 30; 0: none)")
+    plan.add_argument("--fail-on-drift", action="store_true", help="exit with 2 if anything would change")
+    apply = actions.add_parser("apply", parents=[files], help="make policy what the files say")
+    apply.add_argument("--comment", default="", help="kept with the version")
+    apply.add_argument("--plan", default="", help="refuse unless it still does what this plan said")
+    actions.add_parser("export", parents=[server], help="print the policy that the token may see, as YAML")

@@ -7,10 +7,10 @@ from toolcontrol_client.logins import Login
 
 
 class Server:
-    def __init__(self, url: str | None, key: str | None) -> None:
+    def __init__(self, url: str | None, key: str | None, variable: str = "TOOLCONTROL_KEY") -> None:
         """Each defaults to its environment variable. Raises ValueError."""
         self.url = server_url(url)
-        self.key = _setting(key, "TOOLCONTROL_KEY")
+        self.key = _setting(key, variable)
         if not re.fullmatch(r"[!-~]+", self.key):
             raise ValueError("The key holds characters that no key has.")
 

@@ -51,6 +51,12 @@ async function send(press, earlier, form) {
       redirect: "manual",
       signal: AbortSignal.timeout(PRESS_TIMEOUT),
     });
+    if (response.headers.has("HX-Redirect")) {
+      // The change waits for a second person.
+      unanswered.clear();
+      location.assign(response.headers.get("HX-Redirect"));
+      return false;
+    }
     if (response.headers.has("HX-Refresh") || response.type === "opaqueredirect") {
       // The sign-in has lapsed, or the agent or role has gone. The next page says so.
       unanswered.clear();

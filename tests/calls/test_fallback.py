@@ -7,6 +7,7 @@ import pytest
 from approvals import clock
 from approvals.insights import rolling, tallies
 from approvals.models import Call
+from approvals.policy import snapshot
 from tests.calls.steps import APPROVED, HELD, PERMITTED, agent, change, said
 from tests.company import LEAD
 
@@ -25,7 +26,10 @@ def ask(company, name="archive", **more):
 
 
 def to_review():
-    return {found.name: found.count for found in tallies.unknown_names(clock.now() - timedelta(days=1), 10)}
+    return {
+        found.name: found.count
+        for found in tallies.unknown_names(snapshot.current().policy, clock.now() - timedelta(days=1), 10)
+    }
 
 
 @pytest.fixture(autouse=True)

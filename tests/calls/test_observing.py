@@ -194,7 +194,7 @@ def test_replay_shows_what_a_switch_of_mode_does_and_otherwise_what_policy_says(
     observing = snapshot.current().policy
 
     def replayed():
-        impact = replay(observing, company.apply(dry_run=True).after.policy)
+        impact = replay(observing, company.apply(dry_run=True).after)
         return impact.observing, [(each.before, each.after) for each in impact.transitions]
 
     agent(company)["mode"] = "enforce"

@@ -63,5 +63,5 @@ def test_one_runs_or_persons_calls_never_satisfy_anothers_rule(company, seed):
 
     # Replay works the same runs out again from the trail, so closing both tools changes just the allowed calls.
     shop.refunding["send"] = shop.mailing["send"] = "deny"
-    found = replay(snapshot.current().policy, company.apply(shop.policy, dry_run=True).after.policy, started)
+    found = replay(snapshot.current().policy, company.apply(shop.policy, dry_run=True).after, started)
     assert (found.changed, found.unjudged_count) == (list(decisions.values()).count("allow"), 0)

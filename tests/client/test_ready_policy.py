@@ -25,7 +25,7 @@ class Host:
             TESTER, [files.read_policy("policy.yaml", ready_policy([LEAD], name, project).encode())]
         )
         assert applied.warnings == []
-        self.name, self.policy = name, applied.after.policy
+        self.name, self.policy = name, applied.after
 
     def verdict(self, tool, arguments, context=CONTEXT):
         return decide(self.policy, self.policy.agents[self.name], ToolCall(tool, arguments, self.name, context))

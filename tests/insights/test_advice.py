@@ -138,10 +138,10 @@ def test_always_approved_proposes_a_rule_that_covers_them_and_no_more(company):
     (finding,) = found("always_approved")
     assert finding.fix.add_rules == ({"argument": "amount", "min": 0, "max": Decimal("2.50"), "otherwise": "ask"},)
     advice.refresh()
-    assert advice.top_findings(5) == [finding]
-    advice.apply_advice(admin_named("admin"), finding.key, version=advice.top_findings(1)[0].version)
+    assert advice.top_findings(TESTER, 5) == [finding]
+    advice.apply_advice(admin_named("admin"), finding.key, version=advice.top_findings(TESTER, 1)[0].version)
     assert [decision("refund", amount=amount) for amount in (2, 3, -1)] == ["allow", "pending", "pending"]
-    assert (agent()[1].access("erp", "refund").group, advice.top_findings(5)) == ("finance", [])
+    assert (agent()[1].access("erp", "refund").group, advice.top_findings(TESTER, 5)) == ("finance", [])
 
 
 @pytest.mark.parametrize("ballot", [{"approve": False}, {"arguments": {"amount": 1}}])
@@ -247,20 +247,20 @@ def test_stored_advice_changes_no_policy_and_stays_dismissed(company, sales, lat
     revision = snapshot.read_revision()
     advice.refresh()
     with django_assert_num_queries(1):
-        top = advice.top_findings(10)
+        top = advice.top_findings(TESTER, 10)
     assert [finding.kind for finding in top] == ["open_ended", "only_reads", "over_budget", "unused", "lookalikes"]
     assert (top, snapshot.read_revision()) == (advice.findings_for(*agent()), revision)
-    assert advice.top_findings(10, agent()[0].catalogue.get("erp", "query")) == top[:1]
+    assert advice.top_findings(TESTER, 10, agent()[0].catalogue.get("erp", "query")) == top[:1]
     advice.dismiss_advice(admin_named("admin"), top[0].key)
-    assert advice.top_findings(10) == advice.findings_for(*agent()) == top[1:]
+    assert advice.top_findings(TESTER, 10) == advice.findings_for(*agent()) == top[1:]
     advice.restore_advice(admin_named("admin"), "sales-assistant")
-    assert advice.top_findings(10) == top
+    assert advice.top_findings(TESTER, 10) == top
 
 
 def test_the_worker_follows_policy_at_once_and_use_after_a_while(company, sales, later):
     def stored():
         advice.refresh_stale(60)
-        return [finding.kind for finding in advice.top_findings(10)]
+        return [finding.kind for finding in advice.top_findings(TESTER, 10)]
 
     assert stored() == []
     sales["token_budget"] = 1

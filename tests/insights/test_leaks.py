@@ -28,7 +28,7 @@ def test_one_click_makes_a_tainted_run_ask_before_it_sends_in_any_source(shop, a
     shop.change({})
     advice.refresh_agent("support")
     [finding] = found()
-    assert advice.top_findings(1) == [finding]
+    assert advice.top_findings(TESTER, 1) == [finding]
     told = words(admin.get("/agents/support/advice/"))
     assert "untrusted text with read_ticket" in told
     assert "sends with email_customer and send_mail" in told

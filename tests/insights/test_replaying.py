@@ -22,7 +22,7 @@ def sales(company):
 
 
 def policies(company, **options):
-    return snapshot.current().policy, company.apply(dry_run=True, **options).after.policy
+    return snapshot.current().policy, company.apply(dry_run=True, **options).after
 
 
 def reserve(company, *amounts):

@@ -17,7 +17,7 @@ def shop(company):
 
 def replayed(shop, since=None):
     """Against what the test has since done to `shop.policy`."""
-    found = replay(snapshot.current().policy, shop.company.apply(shop.policy, dry_run=True).after.policy, since)
+    found = replay(snapshot.current().policy, shop.company.apply(shop.policy, dry_run=True).after, since)
     return {example.id: example.after.decision for example in found.examples}, [each.why for each in found.unjudged]
 
 

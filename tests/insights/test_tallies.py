@@ -12,6 +12,7 @@ from approvals import changes, clock
 from approvals.insights import rolling, tallies
 from approvals.models import Agent, Call
 from approvals.models.tallies import NameTally, WaitTally
+from approvals.policy import snapshot
 from tests.company import BIG_ORDER
 
 
@@ -36,7 +37,7 @@ def test_every_day_is_counted_by_first_decision(company, later, settle):
     days = tallies.decisions_by_day(4, UTC)
     assert [day[1:] for day in days] == [(0, 0, 0), (1, 0, 0), (0, 0, 0), (0, 1, 1)]
     assert days[-1].day == clock.now().date()
-    assert tallies.decisions_by_day(1, UTC, Agent.objects.get(name="outsider").pk)[0][1:] == (0, 0, 1)
+    assert tallies.decisions_by_day(1, UTC, [Agent.objects.get(name="outsider").pk])[0][1:] == (0, 0, 1)
 
 
 def test_a_day_ends_at_local_midnight(company, settle):
@@ -69,12 +70,12 @@ def test_unknown_names_are_listed_until_they_exist(company, settle):
     for runtime in (company.sales, company.outsider, company.sales):
         runtime.ask("erp__ship", {})
         settle()
-    (found,) = tallies.unknown_names(ago(days=1), 10)
+    (found,) = tallies.unknown_names(snapshot.current().policy, ago(days=1), 10)
     assert (found.name, found.count, found.agents) == ("erp__ship", 3, ("outsider", "sales-assistant"))
     assert found.last_at == Call.objects.latest("pk").created_at.replace(microsecond=0)
     company.policy["sources"]["erp"]["definitions"].append({"name": "ship", "inputSchema": {"type": "object"}})
     company.apply()
-    assert tallies.unknown_names(ago(days=1), 10) == []
+    assert tallies.unknown_names(snapshot.current().policy, ago(days=1), 10) == []
 
 
 def test_a_flood_of_names_stores_few_and_crowds_out_no_other_agent(company, monkeypatch):
@@ -85,7 +86,7 @@ def test_a_flood_of_names_stores_few_and_crowds_out_no_other_agent(company, monk
     company.outsider.ask("wanted", {})
     tallies.catch_up()
     assert NameTally.objects.count() == 4
-    assert "wanted" in [found.name for found in tallies.unknown_names(ago(days=1), 10)]
+    assert "wanted" in [found.name for found in tallies.unknown_names(snapshot.current().policy, ago(days=1), 10)]
     assert sum(day.deny for day in tallies.decisions_by_day(2, UTC)) == 11
 
 

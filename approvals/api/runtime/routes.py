@@ -16,7 +16,7 @@ from approvals.calls.outcomes import Report
 from approvals.engine import visibility
 from approvals.engine.verdicts import ToolCall
 from approvals.errors import Conflict, Invalid
-from approvals.formats import codec
+from approvals.formats import codec, tracing
 from approvals.formats.calls import BadCall, ProviderCall, read_call, tool_result
 from approvals.formats.codec import JsonObject
 from approvals.formats.listing import FORMATS, Listed, over_limit, render_tools
@@ -38,6 +38,7 @@ async def decide(decider: Decider, request: Request, caller: Caller) -> JsonObje
         question, provider_call, wait = await decider.run_fairly(caller, _read_question, body, caller, on=HEAVY)
     else:
         question, provider_call, wait = _read_question(body, caller)
+    question.traceparent = tracing.traceparent(request.header(b"traceparent"))
     try:
         answer = await decider.decide(question, wait, request.departure, heavy=heavy)
     except Conflict:

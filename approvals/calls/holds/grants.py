@@ -119,7 +119,7 @@ def covering(case: Case, held: Callable[[], Verdict]) -> Grant | None:
 
 def may_end(actor: Actor, approval: Approval) -> bool:
     """An admin may end the grant that came with an approval, and so may anyone who could decide that call."""
-    if actor.may(Right.ADMINISTER):
+    if actor.may(Right.ADMINISTER, approval.hold.call.agent.team):
         return True
     if actor.kind is not Kind.PERSON or actor.name not in approval.people:
         return False

@@ -19,7 +19,7 @@ _EVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 def awaiting(person: Person, policy: Policy) -> list[int]:
     """The ids of the holds that still need this person's answer, nearest deadline first."""
-    if not any(person.email in group.members for group in policy.groups.values()):
+    if not any(person.email in group.deciders for group in policy.groups.values()):
         return []
     return [hold_id for hold_id, theirs in _pending(person, policy) if theirs]
 

@@ -20,6 +20,7 @@ from approvals.formats import codec
 from approvals.formats.codec import JsonObject
 from approvals.models import Delivery, Hold, Person, Vote
 from approvals.notifications import announcing, outbox
+from approvals.policy import absences
 
 MAX_COMMENT = 2000
 
@@ -50,6 +51,7 @@ class Ballot:
 
 def vote(person: Person, hold_id: int, ballot: Ballot) -> None:
     """Raises VoteRefused, having counted nothing."""
+    absences.end_due()
     with locked_hold(hold_id) as (hold, snapshot):
         holding.expire_if_due(hold)
         before = Approval(hold, snapshot.policy)
@@ -113,7 +115,7 @@ def _count(approval: Approval, person: Person, ballot: Ballot) -> None:
         "created_at": clock.now(),
     }
     Vote.objects.update_or_create(hold=hold, person=person, version=hold.version, defaults=columns)
-    detail = {"verdict": "approve" if ballot.approve else "reject", "signed_in": ballot.signed_in}
+    detail: JsonObject = {"verdict": "approve" if ballot.approve else "reject", "signed_in": ballot.signed_in}
     actor = Actor.person(person.email)
     changes.record(actor, "call.voted", call=hold.call, comment=ballot.comment, **detail)
     if ballot.approve:

@@ -61,7 +61,13 @@ def _targets(
         made.append(
             (targets.of_calls(*place, [call for each in spellings for call in by_name[each]], number), spellings)
         )
-    return {asked: target for target, spellings in made if target for asked in spellings}
+    return {asked: target for target, spellings in made if target and _is_open_to(agent, target) for asked in spellings}
+
+
+def _is_open_to(agent: Agent, target: Target) -> bool:
+    """Only a source's own team reviews its tools."""
+    owner = agent.owners.get(target.tool.source)
+    return not (target.review and owner and agent.team not in ("", owner.team))
 
 
 class _Needs:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from approvals.engine.policy import Agent, Policy
 from approvals.engine.specs import AgentSpec
+from approvals.engine.teams import Ownership
 from approvals.engine.tools import Catalogue
 from approvals.engine.verdicts import ToolCall, Verdict
 from approvals.formats import codec
@@ -101,7 +102,9 @@ class Proposal:
         for target in self._reviewed(ticked):
             tool = target.tool
             if tool.source not in sources:
-                sources[tool.source] = {"tools": {}, "definitions": self._accepted_definitions(tool.source)}
+                owner = self.today.owners.get(tool.source, Ownership(self.agent.team))
+                definitions = self._accepted_definitions(tool.source)
+                sources[tool.source] = owner.stated() | {"tools": {}, "definitions": definitions}
             sources[tool.source]["tools"][tool.name] = target.review.stated() if target.review else {}
             sources[tool.source]["definitions"].append(codec.loads(tool.definition_text))
         agents = {self.agent.name: {"mode": "enforce"} | self.spec(ticked).stated()}

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from approvals.access import scoped
-from approvals.audit import checking, naming, records
-from approvals.audit.reading import one_view
+from approvals.audit import checking, feed, naming, records
+from approvals.audit.reading import newest, one_view
 from approvals.errors import Refused
 from approvals.management import base
 
@@ -25,15 +25,34 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(required=True, dest="action")
-        self.action(actions, "export", self.export, "Print everything as JSON Lines, oldest first.")
+        export = self.action(actions, "export", self.export, "Print everything as JSON Lines, oldest first.")
+        export.add_argument(
+            "--after", metavar="CURSOR", help="Only what came since; 0 to start. The next is on stderr."
+        )
         verify = self.action(actions, "verify", self.verify, "Check that nothing was altered, removed or inserted.")
         verify.add_argument("--head", help="A head that an earlier run printed, to catch a trail cut off since.")
 
-    def export(self, **_: Any) -> None:
+    def export(self, after: str | None, **_: Any) -> None:
+        if after is not None:
+            self._follow(after)
+            return
         with one_view():
             trail = records.trail(scoped.calls(self.actor), scoped.events(self.actor))
         for record in trail:
             self.stdout.write(records.json_line(record))
+
+    def _follow(self, cursor: str) -> None:
+        """Only as far as the trail went when it began, so that a busy installation cannot keep it going."""
+        end = newest()
+        while (page := feed.page(self.actor, cursor, 1000)).items:
+            for record in page.items:
+                self.stdout.write(records.json_line(record))
+            cursor = page.next
+            if not end.passes(feed.read_cursor(cursor)):
+                break
+        # The cursor must not be kept unless all that comes before it was written.
+        self.stdout.flush()
+        self.tell(f"Next: {page.next}")
 
     def verify(self, head: str | None, **_: Any) -> None:
         report = checking.check(self.actor, head)

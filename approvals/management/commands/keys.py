@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from datetime import datetime
 from typing import Any
 
 from approvals import clock
@@ -27,7 +26,12 @@ class Command(base.Command):
 
     def show(self, **_: Any) -> None:
         rows = [
-            (key.prefix, key.agent.name, _state(key), *map(_time, (key.created_at, key.last_used_at, key.expires_at)))
+            (
+                key.prefix,
+                key.agent.name,
+                _state(key),
+                *map(base.moment, (key.created_at, key.last_used_at, key.expires_at)),
+            )
             for key in scoped.keys(self.actor).select_related("agent").order_by("agent__name", "pk")
         ]
         self.table(["PREFIX", "AGENT", "STATE", "CREATED", "LAST USED", "EXPIRES"], rows)
@@ -39,7 +43,3 @@ class Command(base.Command):
 
 def _state(key: Key) -> str:
     return "archived" if key.state == "live" and key.agent.archived else key.state
-
-
-def _time(moment: datetime | None) -> str:
-    return f"{moment:%Y-%m-%dT%H:%MZ}" if moment else "never"

@@ -40,7 +40,7 @@ class Command(base.Command):
                 roster.state(person),
                 "yes" if person.has_usable_password() else "no",
                 "yes" if person.second_factor else "no",
-                f"{person.last_login:%Y-%m-%dT%H:%MZ}" if person.last_login else "never",
+                base.moment(person.last_login),
                 person.name,
             )
             for person in roster.listed(self.actor)

@@ -98,7 +98,7 @@ class Command(base.Command):
         )
 
     def sync(self, sources: list[str], **_: Any) -> None:
-        names = [store.get(source).source.name for source in dict.fromkeys(sources)] or list(store.statuses())
+        names = [store.get(source).source.name for source in dict.fromkeys(sources)] or list(store.statuses(self.actor))
         results = syncing.sync_all(self.actor, names)
         for synced in results:
             self._report(synced)
@@ -108,7 +108,7 @@ class Command(base.Command):
             raise Refused(f"Could not list {', '.join(down)}.")
 
     def show(self, as_json: bool, **_: Any) -> None:
-        statuses = store.statuses()
+        statuses = store.statuses(self.actor)
         sources = (
             scoped.sources(self.actor)
             .order_by("name")

@@ -14,10 +14,12 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from approvals import changes, clock
-from approvals.access.actors import Actor, Forbidden, Right
+from approvals.access import owners
+from approvals.access.actors import Actor, Forbidden
 from approvals.errors import Refused
 from approvals.formats.codec import JsonObject
 from approvals.formats.credentials import token_digest
+from approvals.models import Source
 from approvals.models.upstreams import PendingSignIn, SignIn, Upstream
 from approvals.upstreams import stopping, store
 from approvals.upstreams.failures import NotRun
@@ -44,10 +46,11 @@ def redirect_uri(source: str) -> str:
 
 def configure(actor: Actor, source: str, stated: JsonObject, seen: str | None) -> None:
     """`stated` has some of `auth`, `client_id`, `client_secret` and `scopes`."""
-    actor.require(Right.ADMINISTER)
+    owners.require(actor, Source, source)
     version, upstream = store.version(source), _upstream(source, "")[0]
     store.require_unchanged(source, seen)
     spec = store.completed(actor, source, UpstreamSpec.read(upstream.spec | stated))
+    store.require_reachable(actor, source, spec)
     if spec != store.spec_of(upstream):
         with changes.policy_change():
             store.require_unchanged(source, version)
@@ -58,7 +61,7 @@ def begin(actor: Actor, source: str, person: str) -> str:
     """Returns where to send the browser. Raises NotRun with the server's fault."""
     from approvals.upstreams.oauth import grants
 
-    _require_may_sign_in(actor, person)
+    _require_may_sign_in(actor, source, person)
     upstream, spec = _upstream(source, person)
     attempt, state, url = stopping.run(grants.begin(spec, redirect_uri(source)))
     own = SignIn.objects.filter(upstream=upstream, person="").values_list("held", flat=True).first()
@@ -94,7 +97,7 @@ def finish(actor: Actor, source: str, answer: Mapping[str, str]) -> None:
     row = waiting(source, answer.get("state", ""))
     if actor.name != row.started_by:
         raise Refused(_("Someone else started that sign-in, so it was not saved."))
-    _require_may_sign_in(actor, row.person)
+    _require_may_sign_in(actor, source, row.person)
     pending, spec = Pending.model_validate(row.held), _upstream(source, row.person)[1]
     # A code that is sent twice costs the tokens that it gave.
     if not PendingSignIn.objects.filter(pk=row.pk, is_answered=False).update(is_answered=True):
@@ -121,7 +124,7 @@ def sign_out(actor: Actor, source: str, person: str) -> None:
     from approvals.upstreams.oauth import grants
 
     if not (person and actor.is_person(person)):
-        actor.require(Right.ADMINISTER)
+        owners.require(actor, Source, source)
     with changes.exclusively():
         row = SignIn.objects.filter(upstream__source__name=source, person=person).first()
         if row is None:
@@ -134,9 +137,9 @@ def sign_out(actor: Actor, source: str, person: str) -> None:
             stopping.run(grants.revoke(spec, held.client, held.tokens))
 
 
-def _require_may_sign_in(actor: Actor, person: str) -> None:
+def _require_may_sign_in(actor: Actor, source: str, person: str) -> None:
     if not person:
-        actor.require(Right.ADMINISTER)
+        owners.require(actor, Source, source)
     elif not (actor.has_session and actor.is_person(person)):
         raise Forbidden
 

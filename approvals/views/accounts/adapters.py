@@ -22,7 +22,6 @@ from approvals.models import Person
 from approvals.models.fields import cipher
 from approvals.notifications import account_mail
 from approvals.policy import people
-from approvals.views.access import STAFF
 from approvals.views.accounts import sessions
 
 logger = logging.getLogger(__name__)
@@ -51,7 +50,7 @@ class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
         sessions.note_sign_in(request)
 
     def get_login_redirect_url(self, request: Any) -> str:
-        return "/" if request.user.level in STAFF else "/approvals/"
+        return "/" if request.user.is_staff else "/approvals/"
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("profile")

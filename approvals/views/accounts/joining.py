@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models import Person
 from approvals.policy import people
 from approvals.policy.sign_in import sso_name, sso_only
-from approvals.views.access import STAFF, public
+from approvals.views.access import public
 from approvals.views.accounts.steps import PASSWORD_HELP
 from approvals.views.forms import errors_on
 
@@ -85,7 +85,7 @@ def invitation(request: HttpRequest, token: str) -> HttpResponseBase:
         return render(request, "account/invitation.html", context, status=403 if request.method == "POST" else 200)
     form = JoinForm(request, initial={"email": found.person.email, "name": found.person.name})
     form.fields["email"].disabled = True
-    if found.level not in STAFF and not sso_only():
+    if found.level == people.APPROVER and not (found.person.teams or sso_only()):
         form.fields["password1"].required = form.fields["password2"].required = False
         form.fields["password1"].help_text = _("Optional. Without one, you sign in with a code that we email you.")
     if form.is_valid():

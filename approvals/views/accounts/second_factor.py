@@ -20,7 +20,7 @@ from approvals.access.actors import Actor
 from approvals.models import Person
 from approvals.policy import people
 from approvals.views import lapses
-from approvals.views.access import STAFF, Visit
+from approvals.views.access import Visit
 
 # For how long the page with new recovery codes can be loaded again, in the browser that made them.
 NEW_CODES_SECONDS = 300
@@ -28,7 +28,7 @@ _CODES_MADE_AT = "recovery_codes_made_at"
 
 
 def is_required(person: Person) -> bool:
-    return settings.SECOND_FACTOR == "everyone" or (settings.SECOND_FACTOR == "staff" and person.level in STAFF)
+    return settings.SECOND_FACTOR == "everyone" or (settings.SECOND_FACTOR == "staff" and person.is_staff)
 
 
 def require(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[Any], HttpResponseBase]:

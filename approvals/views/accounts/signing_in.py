@@ -12,7 +12,6 @@ from django.template.response import TemplateResponse
 
 from approvals.models import Person
 from approvals.notifications import account_mail
-from approvals.views.access import STAFF
 
 
 class CodeRequestForm(account_forms.RequestLoginCodeForm):  # type: ignore[misc]
@@ -24,7 +23,7 @@ class CodeRequestForm(account_forms.RequestLoginCodeForm):  # type: ignore[misc]
 
     def clean_email(self) -> str:
         email: str = super().clean_email()
-        if self._user and self._user.level in STAFF:
+        if self._user and self._user.is_staff:
             # The page treats them as a stranger. Only their mailbox learns why no code came.
             account_mail.send_unnoticed("no_code", self._user)
             self._user = None

@@ -1,4 +1,4 @@
-"""Single sign-on through one OpenID Connect provider. It makes no accounts and keeps no tokens."""
+"""Single sign-on through one OpenID Connect provider. It keeps no tokens."""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from requests import RequestException
 
 from approvals.formats.text import shorten
 from approvals.models import Person
-from approvals.policy import people
+from approvals.policy import people, provided
 from approvals.policy.sign_in import sso_name, sso_only
 
 logger = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         app = SocialApp(provider="openid_connect", provider_id=PROVIDER, name=oidc["name"])
         app.client_id, app.secret = oidc["client_id"], oidc["client_secret"]
         app.settings = {"server_url": oidc["issuer"], "oauth_pkce_enabled": True}
+        app.settings["scope"] = ["openid", "profile", "email", *settings.OIDC_EXTRA_SCOPES]
         provider = OpenIDConnectProvider(self.request, app=app)
         provider.oauth2_adapter_class = Client
         return provider
@@ -54,9 +55,10 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 class Arrivals(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
         email = _verified_address(sociallogin.account.extra_data)
+        if invited := Person.objects.filter(email=email.lower()).first():
+            people.arrive_by_sso(invited)
+        provided.follow_groups(email.lower(), _groups(sociallogin.account.extra_data))
         person = Person.objects.filter(email=email.lower()).first()
-        if person:
-            person = people.arrive_by_sso(person)
         if person is None or not person.is_active:
             cause = "expired" if person and person.invitation else "unknown"
             raise ImmediateHttpResponse(_failure(request, cause, 403, email=email))
@@ -85,6 +87,13 @@ def _verified_address(answers: dict[str, Any]) -> str:
             plain = (email + subject).isascii() and (email + subject).isprintable()
             return email if plain and str(verified).lower() in ("true", "1") else ""
     return ""
+
+
+def _groups(answers: dict[str, Any]) -> list[str]:
+    """No claim means no groups. Providers differ in which answer has it, and some send one group as plain text."""
+    claimed = (answers.get(each, {}).get(settings.OIDC_GROUPS_CLAIM) for each in ("id_token", "userinfo"))
+    listed = [each if isinstance(each, list) else [each] for each in claimed]
+    return [name for names in listed for name in names if isinstance(name, str)]
 
 
 def _reaching_provider(view: Callable[[HttpRequest], Any]) -> Callable[[HttpRequest], HttpResponseBase]:

@@ -32,7 +32,7 @@ CALL_COLUMNS = (
     *("time_utc", "id", "agent", "source", "tool", "actions", "status", "status_reason", "ran", "outcome"),
     *("decided_by", "decided_at_utc", "comment", "granted_with", "message", "arguments", "edited_arguments"),
     *("context", "on_behalf_of", "justification", "call_id", "key", "first_decision", "first_reason", "run"),
-    *("would_decision", "would_reason"),
+    *("would_decision", "would_reason", "traceparent"),
 )
 CHANGE_COLUMNS = ("time_utc", "actor", "kind", "subject", "summary", "before", "after", "detail")
 _TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}

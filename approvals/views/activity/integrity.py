@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.audit import checking, naming
 from approvals.audit.verifying import Fault
-from approvals.views.access import Visit, staff_trial
+from approvals.views.access import Visit, installation_trial
 from approvals.views.overview.attention import worker_is_silent
 
 FAULTS = {
@@ -27,7 +27,7 @@ _DISAGREEMENTS = {
 
 
 # Verifying changes nothing that the trail records, and it is an auditor's job.
-@staff_trial
+@installation_trial
 def integrity(request: Visit) -> HttpResponse:
     if request.method == "POST":
         checking.request_check(request.actor)

@@ -23,7 +23,10 @@ MAX_TERMS = 8
 # How many calls with secrets one request reads for itself, and how many characters of them.
 SIEVED_CALLS, SIEVED_CHARACTERS = 1000, 2_000_000
 
-_PLAIN = ("source", "tool_name", "asked_as", "call_id", "run", "key_prefix", "on_behalf_of", "justification")
+_PLAIN = (
+    *("source", "tool_name", "asked_as", "call_id", "run", "traceparent"),
+    *("key_prefix", "on_behalf_of", "justification"),
+)
 _JSON = ("context", "edited_arguments", "arguments")
 _TEXT = Func(
     *(Coalesce(column, Value(""), output_field=TextField()) for column in (*_PLAIN, *_JSON)),

@@ -25,7 +25,7 @@ TOOLS_NAMED = 4
 
 @staff
 def advice(request: Visit, name: str) -> HttpResponseBase:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     days = next((period for period in PERIODS if str(period) == request.GET.get("days")), adviser.DAYS)
     if "preview" in request.POST:
         return _preview(holder, request.POST.get("key", ""), request.POST.get("version", ""), days)

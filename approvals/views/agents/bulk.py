@@ -84,7 +84,7 @@ class Proposal:
 @admins
 @require_POST
 def bulk(request: Visit, kind: str, name: str) -> HttpResponseBase:
-    holder, status = Holder.find(request.actor, kind, name), 200
+    holder, status = Holder.of_page(request, kind, name), 200
     grid = f"{holder.url()}?{request.GET.urlencode()}"
     choice = {key: ",".join(request.POST.getlist(key)) for key in _CHOICE}
     # The grid's script reads the ticks and the bar back from here.
@@ -103,7 +103,7 @@ def bulk(request: Visit, kind: str, name: str) -> HttpResponseBase:
             return redirect(grid)
         except Refused as refusal:
             messages.error(request, str(refusal))
-            holder, status = Holder.find(request.actor, kind, name), 409
+            holder, status = Holder.of_page(request, kind, name), 409
     proposal = Proposal(holder, request.POST)
     if "preview" in request.POST:
         return previews.replay_response(holder.policy, proposal.after.policy)

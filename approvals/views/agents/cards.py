@@ -127,8 +127,9 @@ class Card:
             settings = agent.access(tool.source, tool.name).settings
             for action in tool.actions.flat:
                 counts[action][settings[action].effect] += 1
+        barred = agent.barred(self.source)
         return [
-            Column(action, [(effect, found[effect]) for effect in EFFECTS if found[effect]], action in agent.spec.never)
+            Column(action, [(effect, found[effect]) for effect in EFFECTS if found[effect]], action in barred)
             for action, found in counts.items()
             if found
         ]

@@ -44,7 +44,7 @@ class Cell:
 
     @property
     def locked(self) -> bool:
-        return self.setting is not None and self.setting.origin.kind == "never"
+        return self.setting is not None and self.setting.origin.kind in ("never", "share")
 
     @property
     def choices(self) -> list[tuple[str, str]]:
@@ -57,6 +57,8 @@ class Cell:
             return _("role %(role)s") % {"role": holder}
         if kind == "agent":
             return _("set here") if self.own else _("from the source")
+        if kind == "share":
+            return _("not shared")
         if kind == "never" and self.beneath != "deny":
             return _("never (else %(effect)s)") % {"effect": labels.EFFECTS[self.beneath]}
         return _("never") if kind == "never" else _("by default")

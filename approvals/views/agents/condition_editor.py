@@ -115,8 +115,8 @@ class Draft:
 
 @admins
 def edit(request: Visit, kind: str, name: str, section: str, id: str = "") -> HttpResponseBase:
-    holder = Holder.find(request.actor, kind, name)
-    place = Place(kind, name, *named_target(request.GET, holder), section)
+    holder = Holder.of_page(request, kind, name)
+    place = Place(request.actor, kind, name, *named_target(request.GET, holder), section)
     subject = Subject(holder, place, id, "all" in request.GET)
     if subject.gone and request.method != "POST":
         return redirect(subject.link(id))

@@ -8,6 +8,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
+from approvals.access.actors import Actor
 from approvals.calls.usage import used_now
 from approvals.engine.policy import Entry
 from approvals.engine.rules import Limit, Rule
@@ -45,13 +46,13 @@ class Citation:
 
 @staff
 def overview(request: Visit, kind: str, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, kind, name)
+    holder = Holder.of_page(request, kind, name)
     if "/" in (picked := request.GET.get("pick", "")):
         source, _slash, tool = picked.partition("/")
         return redirect(f"{request.path}?{Card(holder, source, [tool]).query}")
     if request.method == "POST":
         return _choose_approvers(request, holder, *named_target(request.GET, holder))
-    citation = _citation(holder, CitationForm(request.GET))
+    citation = _citation(request.actor, holder, CitationForm(request.GET))
     try:
         target = named_target(request.GET, holder) if request.GET.get("source") else None
     except Http404:
@@ -79,11 +80,12 @@ def overview(request: Visit, kind: str, name: str) -> HttpResponse:
     return render(request, "agents/conditions.html", context)
 
 
-def _citation(holder: Holder, form: CitationForm) -> Citation | None:
+def _citation(actor: Actor, holder: Holder, form: CitationForm) -> Citation | None:
     if not form.is_valid():
         return None
     asked = form.cleaned_data
-    place, cited = Place(holder.kind, holder.name, asked["source"], asked["tool"], asked["section"]), asked["id"]
+    place = Place(actor, holder.kind, holder.name, asked["source"], asked["tool"], asked["section"])
+    cited = asked["id"]
     if not cited and asked["position"] is not None and asked["at"]:
         cited = place.id_at(asked["position"], asked["at"], holder.spec)
     gone = bool(cited) and cited not in place.conditions(holder.spec)

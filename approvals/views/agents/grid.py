@@ -31,8 +31,8 @@ PAGE_SIZE = 40
 @staff
 def grid(request: Visit, kind: str, name: str) -> HttpResponse:
     if request.method == "POST":
-        return _press(request, Holder.find(request.actor, kind, name))
-    revision, holder = snapshot.read_revision(), Holder.find(request.actor, kind, name)
+        return _press(request, Holder.of_page(request, kind, name))
+    revision, holder = snapshot.read_revision(), Holder.of_page(request, kind, name)
     filters = GridFilter(holder, request.GET)
     matching = filters.tools()
     page = Paginator(matching, PAGE_SIZE).get_page(request.GET.get("page"))
@@ -47,7 +47,7 @@ def grid(request: Visit, kind: str, name: str) -> HttpResponse:
         return render(request, "agents/grid.html#grid", context)
     running = grants.running().filter(agent_id=holder.agent.id).select_related("tool__source", "hold__call")
     approval = [grant for grant in running.order_by("expires_at") if grants.holds(grant, holder.policy, holder.agent)]
-    advice = [(finding.key, headline(finding)) for finding in top_findings(3, agent_id=holder.agent.id)]
+    advice = [(finding.key, headline(finding)) for finding in top_findings(request.actor, 3, agent_id=holder.agent.id)]
     return render(request, "agents/grid.html", context | {"grants": approval, "advice": advice})
 
 
@@ -62,7 +62,7 @@ def _press(request: Visit, holder: Holder) -> HttpResponse:
         if refusal:
             messages.error(request, refusal)
         return redirect(request.get_full_path())
-    revision, holder = snapshot.read_revision(), Holder.find(request.actor, holder.kind, holder.name)
+    revision, holder = snapshot.read_revision(), Holder.of_page(request, holder.kind, holder.name)
     tools = holder.tools_by_id(request.POST.getlist("tools"))
     known = holder.policy.catalogue.by_source.keys() - {tool.source for tool in tools}
     context = _drawn(holder, tools, [source for source in request.POST.getlist("sources") if source in known])

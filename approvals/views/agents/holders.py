@@ -17,6 +17,12 @@ from approvals.views.access import View, Visit
 
 
 class Holder(holders.Holder):
+    @classmethod
+    def of_page(cls, request: Visit, kind: str, name: str) -> "Holder":
+        holder = cls.find(request.actor, kind, name)
+        request.owner = holder.own.team
+        return holder
+
     def url(self, page: str = "") -> str:
         return reverse(f"{self.kind}-{page}" if page else self.kind, args=[self.name])
 
@@ -36,8 +42,8 @@ def telling_if_retired(view: View) -> View:
         try:
             return view(request, **options)
         except holders.NoHolder as missing:
-            event = history.retirement(missing.kind, missing.name) if missing.name.isprintable() else None
-            if event is None:
+            event = missing.name.isprintable() and history.retirement(request.actor, missing.kind, missing.name)
+            if not event:
                 raise Http404 from None
             if missing.kind == "role":
                 text = _("%(actor)s deleted the role %(name)s, with its permissions, rules and limits.")

@@ -36,7 +36,7 @@ class KeyForm(forms.Form):
 @staff
 def keys(request: Visit, name: str) -> HttpResponse:
     holder, form = (
-        Holder.find(request.actor, "agent", name),
+        Holder.of_page(request, "agent", name),
         KeyForm(request.POST if request.method == "POST" else None),
     )
     context: dict[str, object] = {"holder": holder, "form": form}
@@ -55,7 +55,7 @@ def keys(request: Visit, name: str) -> HttpResponse:
 @admins
 @require_POST
 def revoke(request: Visit, name: str, key_id: int) -> HttpResponse:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     key = revoke_key(
         request.actor, get_object_or_404(scoped.keys(request.actor), pk=key_id, agent_id=holder.agent.id).prefix
     )

@@ -2,6 +2,7 @@
 
 import base64
 from contextlib import suppress
+from functools import partial
 
 from django import forms
 from django.contrib import messages
@@ -11,13 +12,11 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.catalogue.importing import MAX_FILE_BYTES
 from approvals.errors import Conflict, Refused
-from approvals.insights.file_preview import FilePreview
-from approvals.policy import exporting, files
+from approvals.insights.change_preview import Preview
+from approvals.policy import applying, exporting, files
 from approvals.views.access import Visit, staff
 from approvals.views.agents import previews
 from approvals.views.forms import errors_on
-
-CHANGES_SHOWN = 100
 
 
 class UploadForm(forms.Form):
@@ -75,26 +74,15 @@ def download(request: Visit) -> HttpResponse:
 def _upload(request: Visit, form: UploadForm) -> HttpResponseBase:
     name, data = form.source()
     prune = form.cleaned_data["prune"]
-    preview = FilePreview(request.actor, files.read_policy(name, data), prune=prune)
-    tried, confirmed = preview.tried, "confirm" in request.POST
+    preview = Preview(partial(applying.apply, request.actor, [files.read_policy(name, data)], prune=prune))
+    confirmed, comment = "confirm" in request.POST, request.POST.get("comment", "").strip()
     if "preview" in request.POST:
-        return previews.replay_response(preview.before.policy, tried.after.policy)
+        return previews.replay_response(preview.tried.before, preview.tried.after)
     if confirmed:
         with suppress(Conflict):
-            preview.apply(request.POST.get("plan", ""))
+            preview.apply(request.POST.get("plan", ""), comment)
             messages.success(request, _("The policy file is applied."))
             return redirect("changes")
-    context = {
-        "kept": {
-            "name": name,
-            "content": base64.b64encode(data).decode(),
-            "prune": prune or "",
-            "plan": preview.version,
-        },
-        "events": tried.events[:CHANGES_SHOWN],
-        "more": len(tried.events[CHANGES_SHOWN:]),
-        "warnings": tried.warnings,
-        "effects": preview.effects,
-        "moved": confirmed,
-    }
+    kept = {"name": name, "content": base64.b64encode(data).decode(), "prune": prune or "", "plan": preview.version}
+    context = previews.described(preview) | {"kept": kept, "moved": confirmed, "comment": comment}
     return render(request, "agents/policy_preview.html", context, status=409 if confirmed else 200)

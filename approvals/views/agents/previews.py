@@ -10,11 +10,30 @@ from django.template.loader import render_to_string
 
 from approvals import clock
 from approvals.engine.policy import Policy
+from approvals.insights.change_preview import Preview
 from approvals.insights.replaying import Replay
+from approvals.models import Event
+from approvals.policy.attempts import MAX_COMMENT
 
 DAYS = 30
+CHANGES_SHOWN = 100
 SLICE_SECONDS = 0.25
 _LINES = "application/jsonl"
+
+
+def listed(events: list[Event]) -> dict[str, object]:
+    """For parts/preview.html."""
+    return {"events": events[:CHANGES_SHOWN], "more": len(events[CHANGES_SHOWN:])}
+
+
+def described(preview: Preview) -> dict[str, object]:
+    tried = preview.tried
+    return listed(tried.events) | {
+        "warnings": tried.warnings,
+        "effects": preview.effects,
+        "must_wait": tried.change.must_wait,
+        "max_comment": MAX_COMMENT,
+    }
 
 
 def replay_response(before: Policy, after: Policy) -> StreamingHttpResponse:

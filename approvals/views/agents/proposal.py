@@ -37,7 +37,7 @@ class SeenForm(forms.Form):
 
 @staff_trial
 def proposal(request: Visit, name: str) -> HttpResponse:
-    holder, form = Holder.find(request.actor, "agent", name), SeenForm(request.POST or None)
+    holder, form = Holder.of_page(request, "agent", name), SeenForm(request.POST or None)
     seen = form.cleaned_data if form.is_valid() else {}
     recorded = RecordedProposal(request.actor, name, seen.get("last_call"))
     proposed, status = recorded.proposal, 200

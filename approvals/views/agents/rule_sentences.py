@@ -25,6 +25,7 @@ LISTINGS = {
     "search": gettext_lazy("A tool to search them"),
 }
 SETTINGS = {
+    "team": gettext_lazy("Team"),
     "mode": gettext_lazy("Mode"),
     "description": gettext_lazy("Description"),
     "owner": gettext_lazy("Owner"),

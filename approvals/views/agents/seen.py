@@ -61,7 +61,7 @@ class Seen:
 
 @staff
 def listing(request: Visit, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     format = chosen if (chosen := request.GET.get("format", "")) in FORMATS else FORMATS[0]
     page = Paginator(list(visibility.seen_tools(holder.policy, holder.agent)), 20).get_page(request.GET.get("page"))
     tools = render_tools(format, [visibility.as_listed(holder.agent, tool) for tool in page])

@@ -17,7 +17,7 @@ from approvals.views.forms import errors_as_messages, errors_on
 
 @staff
 def settings(request: Visit, kind: str, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, kind, name)
+    holder = Holder.of_page(request, kind, name)
     form = _form(holder, request.POST or None)
     # What lifting `never` would open, while the person has yet to see it.
     unseen = None
@@ -44,7 +44,7 @@ def settings(request: Visit, kind: str, name: str) -> HttpResponse:
 @admins
 @require_POST
 def retire(request: Visit, kind: str, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, kind, name)
+    holder = Holder.of_page(request, kind, name)
     with errors_as_messages(request):
         (editing.archive_agent if holder.is_agent else editing.delete_role)(request.actor, name)
         done = _("%(name)s is archived.") if holder.is_agent else _("%(name)s is deleted.")

@@ -19,7 +19,7 @@ HOSTS = ("claude-code", "codex", "gemini-cli", "cursor", "copilot-cli")
 
 @staff
 def connect(request: Visit, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     ways = _ways(holder)
     chosen = way if (way := request.GET.get("with", "")) in ways else "http"
     labels = [(key, label) for key, (label, _steps) in ways.items()]

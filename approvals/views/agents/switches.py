@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST
 from approvals.access import scoped
 from approvals.calls.holds import grants
 from approvals.policy import switches
-from approvals.views.access import Visit, admins
+from approvals.views.access import Visit, admins, installation_admins
 from approvals.views.agents.holders import Holder
 from approvals.views.forms import errors_as_messages
 
 
-@admins
+@installation_admins
 @require_POST
 def stop(request: Visit) -> HttpResponse:
     with errors_as_messages(request):
@@ -26,7 +26,7 @@ def stop(request: Visit) -> HttpResponse:
 @admins
 @require_POST
 def pause(request: Visit, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     with errors_as_messages(request):
         switches.set_paused(request.actor, name, request.POST.get("paused") != "no", request.POST.get("seen"))
     return _back(request, holder.url())
@@ -35,7 +35,7 @@ def pause(request: Visit, name: str) -> HttpResponse:
 @admins
 @require_POST
 def end_grant(request: Visit, name: str, grant_id: int) -> HttpResponse:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     grants.end_grant(
         request.actor, get_object_or_404(scoped.grants(request.actor), pk=grant_id, agent_id=holder.agent.id)
     )

@@ -61,11 +61,11 @@ class RuntimeForm(forms.Form):
 
 @staff_trial
 def trial(request: Visit, name: str) -> HttpResponse:
-    holder = Holder.find(request.actor, "agent", name)
+    holder = Holder.of_page(request, "agent", name)
     catalogue, picked = holder.policy.catalogue, request.GET.get("tool", "")
     if (other := request.POST.get("agent", name)) != name:
         # The same arguments are tried for the other agent.
-        url = f"{Holder.find(request.actor, 'agent', other).url('try')}?{urlencode({'tool': picked})}"
+        url = f"{Holder.of_page(request, 'agent', other).url('try')}?{urlencode({'tool': picked})}"
         return redirect(url, preserve_request=True)
     seen = exposure(catalogue, holder.agent).tools
     tools = [tool for tool in catalogue.by_id.values() if tool.state not in ("removed", "broken")]

@@ -5,7 +5,7 @@ An open list names its rows in `shown`, and gets them back in the same places, w
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -23,6 +23,7 @@ from approvals.engine.main_arguments import MainArguments
 from approvals.formats import codec, text
 from approvals.models import Person
 from approvals.policy import snapshot
+from approvals.policy.reading import visible_part
 from approvals.views.access import Visit, signed_in, staff
 from approvals.views.approvals.forms import RejectionForm, whole_number
 from approvals.views.approvals.review import Review
@@ -60,14 +61,19 @@ def waiting(request: Visit) -> HttpResponse:
         status = 422
     policy = snapshot.current().policy
     ids = awaiting(request.user, policy)
-    elsewhere = len(awaiting_others(request.user, policy)) if not ids and request.actor.may(Right.READ) else 0
+    elsewhere = len(_for_others(request)) if not ids and request.actor.may_somewhere(Right.READ) else 0
     return _list(request, ids, {"own": True, "elsewhere": elsewhere}, status)
 
 
 @staff
 @require_safe
 def others(request: Visit) -> HttpResponse:
-    return _list(request, awaiting_others(request.user, snapshot.current().policy), {"own": False})
+    return _list(request, _for_others(request), {"own": False})
+
+
+def _for_others(request: Visit) -> list[int]:
+    policy = snapshot.current().policy
+    return awaiting_others(request.user, replace(policy, agents=visible_part(request.actor, policy).agents))
 
 
 def _list(request: Visit, ids: list[int], more: dict[str, object], status: int = 200) -> HttpResponse:

@@ -65,7 +65,7 @@ class Review:
 
     @property
     def is_staff(self) -> bool:
-        return self.actor.may(Right.READ)
+        return self.actor.may(Right.READ, self.call.agent.team)
 
     @property
     def may_answer(self) -> bool:

@@ -6,12 +6,13 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_POST
 
+from approvals.access import scoped
 from approvals.access.actors import Actor, Kind, Right
 from approvals.catalogue import syncing
 from approvals.errors import Refused
@@ -61,6 +62,8 @@ class SettingsForm(forms.Form):
 @leads_away
 @sensitive_post_parameters()
 def for_source(request: Visit, name: str) -> HttpResponse:
+    source = get_object_or_404(scoped.sources(request.actor), name=name)
+    request.actor.require(Right.ADMINISTER, source.team)
     version, spec = store.version(name), store.stored(name)
     if spec is None or not spec.auth:
         raise Http404

@@ -10,13 +10,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.notifications import testing
-from approvals.views.access import Visit, admins, staff
+from approvals.views.access import Visit, installation_admins, installation_staff
 from approvals.views.notices import deliveries
 
 _MICROSOFT_365 = ("smtp.office365.com", "smtp-legacy.office365.com")
 
 
-@staff
+@installation_staff
 @require_safe
 def status(request: Visit) -> HttpResponse:
     # One by one, so that the password stays behind.
@@ -33,7 +33,7 @@ def status(request: Visit) -> HttpResponse:
     return render(request, "notices/mail.html", {"route": route, **deliveries.lists(request, None)})
 
 
-@admins
+@installation_admins
 @require_POST
 def test(request: Visit) -> HttpResponse:
     testing.send_test_mail(request.actor, request.user)

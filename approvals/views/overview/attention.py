@@ -13,12 +13,14 @@ from django.utils.translation import ngettext
 
 from approvals import clock, labels
 from approvals.access import scoped
-from approvals.access.actors import Actor
+from approvals.access.actors import Actor, Right
 from approvals.audit import checking
 from approvals.engine.policy import Agent, Policy
 from approvals.models import Pulse
 from approvals.notifications import outbox
+from approvals.policy.reading import own_tools
 from approvals.upstreams import store
+from approvals.views.frame import Frame
 
 # The sweep runs every two seconds.
 SILENCE = timedelta(minutes=1)
@@ -34,16 +36,17 @@ class Item:
     href: str = ""
 
 
-def items(actor: Actor, policy: Policy, own_waiting: int) -> list[Item]:
+def items(actor: Actor, policy: Policy, frame: Frame) -> list[Item]:
     return [
         *_trail(actor),
         *_worker(),
-        *_waiting(actor, own_waiting),
+        *_waiting(actor, frame.calls_waiting),
+        *_changes(len(frame.changes_waiting)),
         *_deliveries(actor),
         *_observing(policy),
         *_approvers(policy),
-        *_sources(),
-        *_tools(policy),
+        *_sources(actor),
+        *_tools(actor, policy),
     ]
 
 
@@ -52,7 +55,7 @@ def worker_is_silent() -> bool:
 
 
 def _trail(actor: Actor) -> Iterator[Item]:
-    if (report := checking.status(actor).report) and not report.ok:
+    if actor.may(Right.READ) and (report := checking.status(actor).report) and not report.ok:
         title = _("The audit trail failed verification")
         detail = _("Some records or seals are not as they were.")
         yield Item("error", "shield-alert", title, detail, reverse("integrity"))
@@ -82,6 +85,13 @@ def _waiting(actor: Actor, own: int) -> Iterator[Item]:
             age = _("People were asked just now.")
         href = reverse("inbox" if own else "inbox-others")
         yield Item("ask", "hand", title % {"count": count}, f"{age} {detail}" if own else age, href)
+
+
+def _changes(count: int) -> Iterator[Item]:
+    if count:
+        title = ngettext("%(count)d change to policy waits for you", "%(count)d changes to policy wait for you", count)
+        detail = _("Nothing changes until another admin has approved it.")
+        yield Item("ask", "file-diff", title % {"count": count}, detail, reverse("inbox"))
 
 
 def _deliveries(actor: Actor) -> Iterator[Item]:
@@ -136,8 +146,8 @@ def _groups_asked(agent: Agent) -> set[str]:
     }
 
 
-def _sources() -> Iterator[Item]:
-    statuses = store.statuses().values()
+def _sources(actor: Actor) -> Iterator[Item]:
+    statuses = store.statuses(actor).values()
     if names := [status.source for status in statuses if status.state == "needs sign-in"]:
         title = ngettext("%(names)s needs sign-in", "%(names)s need sign-in", len(names))
         href = reverse("source", args=names) if len(names) == 1 else reverse("sources")
@@ -149,8 +159,8 @@ def _sources() -> Iterator[Item]:
         yield Item("error", "unplug", title % {"names": _some(names)}, down[0].error, href)
 
 
-def _tools(policy: Policy) -> Iterator[Item]:
-    states = Counter(tool.state for tool in policy.catalogue.by_id.values())
+def _tools(actor: Actor, policy: Policy) -> Iterator[Item]:
+    states = Counter(tool.state for tool in own_tools(actor, policy))
     if count := states["changed"]:
         title = ngettext("%(count)d tool has changed", "%(count)d tools have changed", count) % {"count": count}
         href = reverse("tools-review", query={"state": "changed"})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from approvals.access import scoped
-from approvals.access.actors import Actor
+from approvals.access.actors import Actor, Right
 from approvals.engine.groups import Group
 from approvals.engine.policy import Agent, Policy
 from approvals.insights import rolling
@@ -14,7 +14,7 @@ from approvals.views.agents.examples import Example, example_call
 
 def has_had_a_call(actor: Actor) -> bool:
     """The tallies remember calls that retention has removed."""
-    return scoped.calls(actor).exists() or rolling.mark().call > 0
+    return scoped.calls(actor).exists() or (actor.may(Right.READ) and rolling.mark().call > 0)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The first page."""
 
 from datetime import datetime, time
+from functools import partial
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -10,6 +11,7 @@ from django.views.decorators.http import require_safe
 from approvals.access import scoped
 from approvals.engine.policy import Policy
 from approvals.insights import advice, tallies
+from approvals.policy.reading import policy_for
 from approvals.views.access import Visit, signed_in, staff
 from approvals.views.agents.advice import headline
 from approvals.views.frame import Frame
@@ -27,26 +29,27 @@ def overview(request: Visit) -> HttpResponse:
     frame = Frame(request)
     if not frame.is_staff:
         return redirect("inbox")
-    context: dict[str, object] = {
-        "frame": frame,
-        "attention": attention.items(request.actor, frame.policy, frame.waiting),
-    }
-    if not has_had_a_call(request.actor):
-        return render(request, "overview/start.html", context | {"checklist": Checklist(request.actor, frame.policy)})
+    actor, policy = request.actor, policy_for(request.actor)
+    context: dict[str, object] = {"frame": frame, "attention": attention.items(actor, policy, frame)}
+    if not has_had_a_call(actor):
+        return render(request, "overview/start.html", context | {"checklist": Checklist(actor, policy)})
     days = next((period for period in PERIODS if str(period) == request.GET.get("days")), DEFAULT_DAYS)
     zone = timezone.get_current_timezone()
-    by_day = tallies.decisions_by_day(days, zone)
+    own = None if frame.sees_all else list(scoped.agents(actor).values_list("pk", flat=True))
+    by_day = tallies.decisions_by_day(days, zone, own)
     since = datetime.combine(by_day[0].day, time(), zone)
+    top_tools = tallies.top_tools if frame.sees_all else partial(tallies.top_tools_of, policy)
     context |= {
         "days": days,
         "periods": PERIODS,
         "since": by_day[0].day.isoformat(),
         "chart": Chart(by_day),
-        "observed": _observed(frame.policy, since),
-        "wait": tallies.time_to_approval(since),
-        "denied": tallies.top_tools("deny", since, TOP),
-        "held": tallies.top_tools("pending", since, TOP),
-        "advice": [(finding, headline(finding)) for finding in advice.top_findings(TOP)],
+        "observed": _observed(policy, since),
+        # It is not tallied by agent.
+        "wait": tallies.time_to_approval(since) if frame.sees_all else None,
+        "denied": top_tools("deny", since, TOP),
+        "held": top_tools("pending", since, TOP),
+        "advice": [(finding, headline(finding)) for finding in advice.top_findings(actor, TOP)],
     }
     return render(request, "overview/page.html", context)
 

@@ -22,7 +22,7 @@ from approvals.notifications import account_mail
 from approvals.policy import people, roster
 from approvals.policy.reading import policy_for
 from approvals.policy.sign_in import sso_name, sso_only
-from approvals.views.access import Visit, admins, staff
+from approvals.views.access import Visit, installation_admins, installation_staff
 from approvals.views.conflicts import EditForm
 from approvals.views.forms import errors_on
 
@@ -63,7 +63,7 @@ class InviteForm(LevelForm):
     email = forms.EmailField(label=gettext_lazy("Email"), max_length=254, widget=forms.EmailInput({"autofocus": True}))
 
 
-@staff
+@installation_staff
 def listing(request: Visit) -> HttpResponseBase:
     filters = Filters(request.GET)
     filters.full_clean()
@@ -76,7 +76,7 @@ def listing(request: Visit) -> HttpResponseBase:
     return render(request, "people/list.html", context)
 
 
-@admins
+@installation_admins
 def invite(request: Visit) -> HttpResponseBase:
     form = InviteForm(request.POST if request.method == "POST" else None, initial={"level": people.AUDITOR})
     if form.is_valid():
@@ -85,7 +85,7 @@ def invite(request: Visit) -> HttpResponseBase:
     return render(request, "people/invite.html", {"form": form}, status=422 if form.errors else 200)
 
 
-@staff
+@installation_staff
 def person(request: Visit, pk: int) -> HttpResponseBase:
     who = get_object_or_404(roster.everyone(request.actor), pk=pk)
     # The buttons below the form send no level.

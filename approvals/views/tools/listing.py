@@ -10,8 +10,9 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
 from approvals import labels, models
+from approvals.access.actors import Actor
 from approvals.engine.tools import Catalogue, Tool
-from approvals.policy.reading import policy_for
+from approvals.policy.reading import own_tools, policy_for
 from approvals.upstreams import store
 from approvals.views.access import Visit, staff
 
@@ -68,11 +69,12 @@ class Totals:
         return sum(self.states.get(state, 0) for state in WAITING)
 
 
-def section(catalogue: Catalogue) -> dict[str, Any]:
+def section(actor: Actor) -> dict[str, Any]:
     """What the tabs and filters of every page in this section need."""
+    policy = policy_for(actor)
     return {
-        "to_review": sum(tool.state in WAITING for tool in catalogue.by_id.values()),
-        "source_names": list(catalogue.by_source),
+        "to_review": sum(tool.state in WAITING for tool in own_tools(actor, policy)),
+        "source_names": list(policy.catalogue.by_source),
         "actions": labels.ACTIONS,
     }
 
@@ -82,7 +84,7 @@ def tools(request: Visit) -> HttpResponse:
     catalogue, search = policy_for(request.actor).catalogue, Search.read(request.GET)
     found = search.among(catalogue)
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
-    upstreams, by_source = store.statuses(), groupby(page, lambda tool: tool.source)
+    upstreams, by_source = store.statuses(request.actor), groupby(page, lambda tool: tool.source)
     context = {
         "search": search,
         "states": models.Tool.State.choices,
@@ -90,4 +92,4 @@ def tools(request: Visit) -> HttpResponse:
         "tokens": sum(tool.tokens for tool in found),
         "groups": [(Totals.of(catalogue, name, upstreams), list(rows)) for name, rows in by_source],
     }
-    return render(request, "tools/list.html", section(catalogue) | context)
+    return render(request, "tools/list.html", section(request.actor) | context)

@@ -43,6 +43,7 @@ class User:
 @staff
 def tool(request: Visit, pk: int) -> HttpResponse:
     shown = _find(request, pk)
+    request.owner = shown.row.source.team
     if request.htmx.target == "mapping":
         return render(request, "tools/editor.html#mapping", {"form": ActionsForm(shown, by=request.GET.get("by"))})
     form = ActionsForm(shown, request.POST if request.method == "POST" else None)
@@ -61,7 +62,7 @@ def tool(request: Visit, pk: int) -> HttpResponse:
         "waits": shown.row.state in WAITING,
         "reviewable": shown.row.state in (*WAITING, "reviewed"),
         "max_arguments": MAX_ARGUMENTS,
-        "advice": [(finding, headline(finding)) for finding in advice.top_findings(5, compiled)],
+        "advice": [(finding, headline(finding)) for finding in advice.top_findings(request.actor, 5, compiled)],
         "page": Paginator(_users(policy, compiled), PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "tools/tool.html", context, status=form.status)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.access import scoped
-from approvals.access.actors import Actor
+from approvals.access.actors import Actor, Right
 from approvals.catalogue import gains, reviewing
 from approvals.errors import Conflict, Refused
 from approvals.formats import codec
@@ -55,12 +55,15 @@ def review(request: Visit) -> HttpResponse:
         "changed": sum(tool.state == "changed" for pk, tool in policy.catalogue.by_id.items() if pk in together),
         "has_agents": bool(policy.agents),
     }
-    return render(request, "tools/review.html", section(policy.catalogue) | context, status=status)
+    return render(request, "tools/review.html", section(request.actor) | context, status=status)
 
 
 def _waiting(actor: Actor, search: Search) -> dict[int, str]:
     """The meaning of each matching tool that waits, by id. Changed tools come first, since agents have lost them."""
-    meanings = dict(scoped.tools(actor).filter(state__in=WAITING).values_list("pk", "meaning"))
+    rows = scoped.tools(actor).filter(state__in=WAITING)
+    if (own := actor.teams_with(Right.ADMINISTER)) and not actor.may(Right.ADMINISTER):
+        rows = rows.filter(source__team__in=own)
+    meanings = dict(rows.values_list("pk", "meaning"))
     found = sorted(search.among(policy_for(actor).catalogue), key=lambda tool: tool.state != "changed")
     return {tool.id: meanings[tool.id] for tool in found if tool.id in meanings}
 

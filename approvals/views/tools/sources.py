@@ -85,10 +85,10 @@ class ConnectForm(forms.Form):
 
 @staff
 def sources(request: Visit) -> HttpResponse:
-    catalogue, upstreams = policy_for(request.actor).catalogue, store.statuses()
+    catalogue, upstreams = policy_for(request.actor).catalogue, store.statuses(request.actor)
     rows = [Totals.of(catalogue, name, upstreams) for name in catalogue.by_source]
     context = {"sources": rows, "largest": max((row.tokens for row in rows), default=0) or 1}
-    return render(request, "tools/sources.html", section(catalogue) | context)
+    return render(request, "tools/sources.html", section(request.actor) | context)
 
 
 @admins
@@ -161,7 +161,7 @@ def after_listing(request: Visit, synced: syncing.Synced) -> HttpResponse:
 def _page(request: Visit, template: str, name: str | None) -> HttpResponse:
     # Read first, so that it is never newer than what the page shows.
     version = store.version(name) if name else ""
-    totals = Totals.of(policy_for(request.actor).catalogue, name, store.statuses()) if name else None
+    totals = Totals.of(policy_for(request.actor).catalogue, name, store.statuses(request.actor)) if name else None
     form = ConnectForm(request.POST if request.method == "POST" else None, initial={"seen": version})
     form.set_up(name, totals.upstream if totals else None)
     if form.is_valid():
@@ -179,7 +179,7 @@ def _page(request: Visit, template: str, name: str | None) -> HttpResponse:
     )
     context: dict[str, object] = {"form": form, "source": totals, "host": host, "server_version": version}
     if name:
-        context |= {"users": removal.users(name), "was_called": removal.was_called(name)}
+        context |= {"users": removal.users(request.actor, name), "was_called": removal.was_called(name)}
         sign_ins = scoped.sign_ins(request.actor).filter(upstream__source__name=name)
         context["sign_ins"] = sign_ins.defer("held").order_by("person")
     return render(request, template, context, status=status)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from rapidfuzz import fuzz, process, utils
 
 from approvals import clock
-from approvals.access import scoped
+from approvals.access import owners, scoped
 from approvals.access.actors import Actor
 from approvals.calls.excerpts import MAX_WHOLE_BYTES
 from approvals.catalogue import sketching
@@ -19,6 +19,7 @@ from approvals.engine.tools import Catalogue, Tool
 from approvals.errors import Refused
 from approvals.formats.codec import Json, JsonObject
 from approvals.insights import tallies
+from approvals.models import Agent
 from approvals.policy.reading import policy_for
 from approvals.views.access import Visit, staff
 from approvals.views.forms import errors_as_messages
@@ -43,19 +44,20 @@ def unknown(request: Visit) -> HttpResponse:
     catalogue = policy_for(request.actor).catalogue
     rows = _rows(request.actor, catalogue)
     if request.method != "POST":
-        return render(request, "tools/unknown.html", section(catalogue) | {"rows": rows, "days": DAYS})
+        return render(request, "tools/unknown.html", section(request.actor) | {"rows": rows, "days": DAYS})
     wanted = request.POST.get("source"), request.POST.get("name")
     with errors_as_messages(request):
         row = next((row for row in rows if (row.asked.source, row.asked.name) == wanted), None)
         if row is None or row.source is None or row.definition is None:
             raise Refused(_("That name is no longer on this list."))
-        return redirect("tool", sketching.add_for_review(request.actor, row.source, row.definition).pk)
+        actor = request.actor.within(owners.team_of(Agent, row.asked.agents[0]))
+        return redirect("tool", sketching.add_for_review(actor, row.source, row.definition).pk)
     return redirect("tools-unknown")
 
 
 def _rows(actor: Actor, catalogue: Catalogue) -> list[Row]:
     offered = {tool: tool.name for tool in catalogue.by_id.values() if tool.state != "removed"}
-    names = tallies.unknown_names(clock.now() - timedelta(days=DAYS), PAGE_SIZE)
+    names = tallies.unknown_names(policy_for(actor), clock.now() - timedelta(days=DAYS), PAGE_SIZE)
     seen = _arguments_seen(actor, catalogue, {(asked.source, asked.name) for asked in names})
     rows = []
     for asked in names:

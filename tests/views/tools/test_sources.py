@@ -68,7 +68,7 @@ def test_disconnecting_keeps_the_tools(admin, shop):
 def test_a_mistake_is_named_before_the_server_is_asked(admin, shop, typed, complaint):
     offer("notes", definition("get_note"))
     page = connect(admin, **{"url": shop.url} | typed)
-    assert (page.status_code, shop.headers, store.statuses()) == (422, [], {})
+    assert (page.status_code, shop.headers, store.all_stored()) == (422, [], {})
     assert complaint in text(page)
 
 
