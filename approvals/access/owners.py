@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from approvals.access.actors import Actor, OutOfReach, Right
+from approvals.access.actors import Actor, Forbidden, OutOfReach, Right
 from approvals.engine.teams import INSTALLATION
 from approvals.errors import Invalid, Place
 from approvals.models import Agent, Group, Role, Source
@@ -28,10 +28,17 @@ def require(actor: Actor, model: Ownable, name: str, right: Right = Right.ADMINI
         actor.require(right, team_of(model, name))
 
 
-def require_unless_new(actor: Actor, model: Ownable, name: str) -> None:
+def may_write(actor: Actor, model: Ownable, name: str) -> bool:
+    """Whether it is the actor's, or does not exist yet."""
     actor.require_somewhere(Right.ADMINISTER)
-    if not actor.may(Right.ADMINISTER) and model.objects.filter(name=name).exists():
-        actor.require(Right.ADMINISTER, team_of(model, name))
+    if actor.may(Right.ADMINISTER):
+        return True
+    return not model.objects.filter(name=name).exclude(team__in=actor.teams_with(Right.ADMINISTER)).exists()
+
+
+def require_unless_new(actor: Actor, model: Ownable, name: str) -> None:
+    if not may_write(actor, model, name):
+        raise Forbidden
 
 
 def team_to_give(actor: Actor, place: Place, stated: str | None, stored: str | None) -> str:

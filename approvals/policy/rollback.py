@@ -9,9 +9,10 @@ from approvals.engine.entries import Entries, Entry, Step, steps_between, teams_
 from approvals.engine.teams import INSTALLATION
 from approvals.errors import Refused
 from approvals.formats import codec
+from approvals.formats.text import shorten
 from approvals.models import Agent, Key, Tool
 from approvals.policy import keys, versions, writing
-from approvals.policy.attempts import Attempt, attempt
+from approvals.policy.attempts import MAX_COMMENT, Attempt, attempt
 
 
 def restore(
@@ -41,7 +42,7 @@ def restore(
         return warnings
 
     told = f"Restored version {number}."
-    return attempt(actor, change, keep=not dry_run, comment=f"{told} {comment}".strip())
+    return attempt(actor, change, keep=not dry_run, comment=shorten(f"{told} {comment}".strip(), MAX_COMMENT))
 
 
 def revoke_old_keys(actor: Actor, steps: list[Step]) -> None:

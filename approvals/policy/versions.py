@@ -11,6 +11,7 @@ from approvals import changes, models
 from approvals.access.actors import SYSTEM, Actor, Right
 from approvals.engine import tightening
 from approvals.engine.entries import Entries, Entry, Step, steps_between, teams_concerned
+from approvals.engine.policy import Agent, Permissions
 from approvals.engine.teams import INSTALLATION, Ownership
 from approvals.formats import codec
 from approvals.models import Version, VersionEntry
@@ -91,6 +92,16 @@ def steps_of(number: int, among: QuerySet[VersionEntry]) -> list[Step]:
     return steps_between(_by_key(among.filter(until=number)), _by_key(among.filter(since=number)))
 
 
+def names_changed(numbers: list[int], among: QuerySet[VersionEntry]) -> dict[int, list[str]]:
+    """By version, with tools last."""
+    rows = among.filter(Q(since__in=numbers) | Q(until__in=numbers)).values_list("kind", "name", "since", "until")
+    found: dict[int, dict[str, None]] = {number: {} for number in numbers}
+    for _kind, name, *span in sorted(rows, key=lambda row: (row[0] == "tool", row[1])):
+        for number in found.keys() & span:
+            found[number][name] = None
+    return {number: list(names) for number, names in found.items()}
+
+
 def as_seen_by(actor: Actor, rows: list[Version]) -> list[Version]:
     """A comment is for those who may see all that its version changed."""
     actor.require_somewhere(Right.READ)
@@ -102,6 +113,18 @@ def as_seen_by(actor: Actor, rows: list[Version]) -> list[Version]:
         for row in rows:
             row.comment = "" if row.number in mixed else row.comment
     return rows
+
+
+def agent_at(revision: int, name: str) -> tuple[int, Agent] | None:
+    """The version that decided calls under a revision, and an agent as it was in it. None before the first version."""
+    number = Version.objects.filter(revision__lte=revision).aggregate(last=Max("number"))["last"] or 0
+    entries = entries_at(number, VersionEntry.objects.filter(Q(kind="agent", name=name) | Q(kind="source")))
+    if (own := entries.get(("agent", name))) is None:
+        return None
+    held = entries_at(number, VersionEntry.objects.filter(kind="role", name__in=own.value.get("roles", ())))
+    roles = {role: Permissions(kind, role, entry.text) for (kind, role), entry in held.items()}
+    owners = {source: Ownership(**entry.value) for (kind, source), entry in entries.items() if kind == "source"}
+    return number, Agent(0, name, Permissions("agent", name, own.text), roles, owners=owners)
 
 
 def latest_number() -> int:

@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from pydantic import ValidationError
 
-from approvals.engine.fields import duration
+from approvals.engine.fields import duration, plain_name
 from approvals.errors import Conflict, Invalid, Refused
 from approvals.formats.text import visible
 
@@ -35,6 +35,17 @@ class DurationField(forms.CharField):
             duration(value or "0s")
         except ValueError:
             raise forms.ValidationError(_("Enter a number and a unit, such as 30s, 15m, 24h or 7d.")) from None
+
+
+class NameField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(label=_("Name"), max_length=64, **options)
+
+    def clean(self, value: Any) -> str:
+        try:
+            return plain_name(super().clean(value))
+        except ValueError:
+            raise forms.ValidationError(_("Use letters and digits, with - _ . or spaces between them.")) from None
 
 
 def picker(name: str, groups: Mapping[str, Sequence[tuple[object, str]]], chosen: object = None) -> SafeString:

@@ -58,6 +58,21 @@ TITLES = {
     "group.created": _("Created the approver group %(name)s"),
     "group.changed": _("Changed the approver group %(name)s"),
     "group.deleted": _("Deleted the approver group %(name)s"),
+    "team.created": _("Created the team %(name)s"),
+    "team.changed": _("Changed the team %(name)s"),
+    "team.deleted": _("Deleted the team %(name)s"),
+    "settings.changed": _("Changed the installation's settings"),
+    "version.restored": _("Went back to version %(name)s"),
+    "change.requested": _("Asked for a second person"),
+    "change.approved": _("Approved a change to policy"),
+    "change.rejected": _("Rejected a change to policy"),
+    "change.withdrawn": _("Withdrew a change to policy"),
+    "change.expired": _("A change to policy expired with no decision"),
+    "token.created": _("Created the token %(name)s"),
+    "token.revoked": _("Revoked the token %(name)s"),
+    "review.requested": _("Asked owners to review their agents' access"),
+    "review.confirmed": _("Confirmed the access of %(name)s"),
+    "review.trimmed": _("Trimmed the access of %(name)s"),
     "person.created": _("Added %(name)s"),
     "person.changed": _("Changed the account of %(name)s"),
     "person.invited": _("Invited %(name)s"),
@@ -76,9 +91,11 @@ TITLES = {
     "connection.created": _("Connected an app to %(name)s"),
     "connection.ended": _("Ended a connection to %(name)s"),
     "source.created": _("Created the source %(name)s"),
+    "source.changed": _("Changed the sharing of %(name)s"),
     "source.imported": _("Updated the tools of %(name)s"),
     "source.removed": _("Removed the source %(name)s"),
     "tool.reviewed": _("Accepted the tool %(name)s"),
+    "tool.closed": _("Closed the tool %(name)s"),
     "tool.changed": _("Changed the settings of the tool %(name)s"),
     "upstream.connected": _("Connected %(name)s to an MCP server"),
     "upstream.replaced": _("Changed the MCP server of %(name)s"),
@@ -104,6 +121,20 @@ LABELS = {
     "secret_arguments": _("Secret arguments"),
     "commentary": _("Commentary"),
     "members": _("Members"),
+    "team": _("Team"),
+    "teams": _("Admin of"),
+    "admins": _("Admins"),
+    "sso_groups": _("Groups at the identity provider"),
+    "shared_with": _("Shared with"),
+    "second_person": _("A second person"),
+    "deputy": _("Deputy"),
+    "away_until": _("Back on"),
+    "read_only": _("Read only"),
+    "comment": _("Comment"),
+    "author": _("Asked by"),
+    "people": _("People"),
+    "kept": _("Kept"),
+    "new_secret": _("New secret"),
     "quorum": _("Approvals needed"),
     "expires_in": _("Time to decide"),
     "use_within": _("Time to use an approval"),
@@ -259,7 +290,7 @@ def _setting(key: str, value: Json) -> str:
             return gettext("To %(group)s after %(time)s") % {"group": to, "time": labels.length_of_time(after)}
         case "expires_in" | "use_within" | "max_grant", str(length):
             return labels.length_of_time(length)
-        case "expires_at" | "older_than", str(text):
+        case "expires_at" | "older_than" | "away_until", str(text):
             return moment(text)
         case "level" | "invited_as", str(level):
             return str(dict(Person.Level.choices).get(level, level))

@@ -43,7 +43,7 @@ def calls(request: Visit, extension: str) -> HttpResponseBase:
     form = CallFilter(request.actor, request.GET)
     if not form.is_valid():
         return redirect(reverse("activity", query=request.GET))
-    return _download("calls", extension, _calls(request.actor, form.search()), CALL_COLUMNS, dict, _call_row)
+    return download("calls", extension, _calls(request.actor, form.search()), CALL_COLUMNS, dict, _call_row)
 
 
 @staff
@@ -51,12 +51,12 @@ def changes(request: Visit, extension: str) -> HttpResponseBase:
     form = ChangeFilter(request.actor, request.GET)
     if not form.is_valid():
         return redirect(reverse("changes", query=request.GET))
-    return _download(
+    return download(
         "changes", extension, _changes(request.actor, form.events()), CHANGE_COLUMNS, _change_line, _change_row
     )
 
 
-def _download(
+def download(
     name: str,
     extension: str,
     batches: Iterator[list[Any]],

@@ -28,10 +28,11 @@ from approvals.views.activity.paging import Place, Search
 
 LARGEST_ID = 2**63 - 1
 TOPICS = {
-    "agents": (_("Agents and roles"), ("agent.", "role.", "everything.", "advice.")),
-    "keys": (_("Keys and connections"), ("key.", "connection.")),
+    "agents": (_("Agents and roles"), ("agent.", "role.", "everything.", "advice.", "review.")),
+    "keys": (_("Keys and connections"), ("key.", "connection.", "token.")),
+    "policy": (_("Versions and second approvals"), ("version.", "change.", "settings.")),
     "tools": (_("Tools and sources"), ("tool.", "source.", "upstream.")),
-    "people": (_("People and groups"), ("person.", "group.")),
+    "people": (_("People and groups"), ("person.", "group.", "team.")),
     "notices": (_("Chat and webhooks"), ("chat.", "webhook.")),
     "records": (_("Records and secrets"), ("audit.", "secrets.", "data.", "clock.")),
 }

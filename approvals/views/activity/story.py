@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from approvals import labels
 from approvals.access import scoped
+from approvals.access.actors import Right
 from approvals.audit import checking, deciders, endings
 from approvals.engine.notes import Note, message_for_model
 from approvals.formats.codec import Json, JsonObject
@@ -19,6 +20,7 @@ from approvals.models import Call, Event
 from approvals.policy.reading import policy_for
 from approvals.views.access import Visit, staff
 from approvals.views.activity.event_sentences import REASONS, Line, facts, moment, why
+from approvals.views.activity.policy_then import policy_then
 from approvals.views.activity.searching import secret_names
 from approvals.views.approvals.review import changes_between
 
@@ -97,7 +99,8 @@ def call(request: Visit, uuid: UUID) -> HttpResponse:
     repeats = list(deciders.readable(newest_first.filter(kind__in=REPEATS)[: MAX_REPEATS + 1]))
     others = deciders.readable(newest_first.exclude(kind__in=REPEATS)[:MAX_STEPS])
     events = sorted([*others, *repeats[:MAX_REPEATS]], key=lambda event: event.pk)
-    ending, report = endings.ending_of(row), checking.status(request.actor).report
+    ending = endings.ending_of(row)
+    report = checking.status(request.actor).report if request.actor.may(Right.READ) else None
     faults = {(fault.record, fault.name) for fault in report.faults} if report else set()
     context = {
         "call": row,
@@ -105,6 +108,7 @@ def call(request: Visit, uuid: UUID) -> HttpResponse:
         "hold": hold,
         "ending": ending,
         "why": why(ending),
+        "then": policy_then(request.actor, row, frozenset(ending.actions)),
         "failed_verification": ("call", str(row.uuid)) in faults,
         "suspect_events": [int(name) for record, name in faults if record == "event"],
         "may_open_request": hold and hold.asks.filter(person=request.user).exists(),

@@ -8,12 +8,16 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from approvals import labels
-from approvals.engine.actions import ACTIONS
+from approvals.access.actors import Actor
+from approvals.engine.actions import ACTIONS, ALL, in_order
 from approvals.engine.fields import plain_name
 from approvals.engine.policy import Policy
 from approvals.engine.shell import check_stated
 from approvals.engine.specs import AgentSpec, RoleSpec
+from approvals.engine.teams import ceiling
 from approvals.formats.codec import JsonObject
+from approvals.policy.reading import policy_for
+from approvals.views import team_field
 from approvals.views.agents.condition_fields import Lines
 from approvals.views.agents.rule_sentences import LISTINGS, MODES, SETTINGS
 from approvals.views.conflicts import EditForm
@@ -61,8 +65,10 @@ class NewRoleForm(forms.Form):
         label=_("In these sources"), required=False, widget=forms.CheckboxSelectMultiple
     )
 
-    def __init__(self, policy: Policy, data: Any, **options: Any) -> None:
+    def __init__(self, actor: Actor, data: Any, **options: Any) -> None:
         super().__init__(data, **options)
+        self.actor, self.policy = actor, (policy := policy_for(actor))
+        team_field.add_to(self, actor)
         self.starting_points = {key: text for key, text in STARTING_POINTS.items() if self.offers(key, policy)}
         self.fields["start"].choices = _choices(self.starting_points)  # type: ignore[attr-defined]
         self.fields["sources"].choices = _choices(policy.catalogue.by_source)  # type: ignore[attr-defined]
@@ -85,14 +91,22 @@ class NewRoleForm(forms.Form):
             self.add_error("sources", _("Tick at least one source."))
 
     def settings(self) -> JsonObject:
-        effects = _EFFECTS.get(self.cleaned_data["start"])
-        entries = [{"source": source, **effects} for source in self.cleaned_data["sources"]] if effects else []
-        return {"description": self.cleaned_data["description"], "permissions": entries}
+        effects, team = _EFFECTS.get(self.cleaned_data["start"]), team_field.chosen(self, self.actor)
+        entries = [self._entry(source, effects, team) for source in self.cleaned_data["sources"]] if effects else []
+        return {"team": team or None, "description": self.cleaned_data["description"], "permissions": entries}
+
+    def _entry(self, source: str, effects: JsonObject, team: str) -> JsonObject:
+        """A starting point stays within what is shared."""
+        if (most := ceiling(self.policy.owners, team, source)) != ALL:
+            each = {action: effects.get(action, effects.get("all")) for action in in_order(most)}
+            effects = {action: effect for action, effect in each.items() if effect} or effects
+        return {"source": source, **effects}
 
 
 class NewAgentForm(NewRoleForm):
-    def __init__(self, policy: Policy, data: Any, **options: Any) -> None:
-        super().__init__(policy, data, **options)
+    def __init__(self, actor: Actor, data: Any, **options: Any) -> None:
+        super().__init__(actor, data, **options)
+        policy = self.policy
         self.fields["role"] = forms.ChoiceField(label=_("Role"), required=False, choices=_choices(policy.roles))
         self.fields |= {"owner": _owner(), "approvers": _approvers(policy)}
 

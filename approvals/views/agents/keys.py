@@ -1,6 +1,6 @@
 """An agent's keys."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django import forms
 from django.contrib import messages
@@ -32,6 +32,10 @@ class KeyForm(forms.Form):
         ],
     )
 
+    def expires_at(self) -> datetime | None:
+        days = self.cleaned_data["days"]
+        return clock.now() + timedelta(days) if days else None
+
 
 @staff
 def keys(request: Visit, name: str) -> HttpResponse:
@@ -41,10 +45,9 @@ def keys(request: Visit, name: str) -> HttpResponse:
     )
     context: dict[str, object] = {"holder": holder, "form": form}
     if form.is_valid():
-        days = form.cleaned_data["days"]
         with errors_on(form):
             # Shown in this answer alone: a redirect would have to store it in the session.
-            key = create_key(request.actor, name, clock.now() + timedelta(days) if days else None)
+            key = create_key(request.actor, name, form.expires_at())
             context |= {"key": key, "snippet": first_call(holder, key)}
     rows = sorted(
         scoped.keys(request.actor).filter(agent_id=holder.agent.id).order_by("-pk"), key=lambda row: row.state != "live"

@@ -29,7 +29,7 @@ def agents(request: Visit) -> HttpResponse:
     found = [
         agent
         for agent in policy.agents.values()
-        if not wanted or wanted in f"{agent.name} {agent.spec.owner or ''}".casefold()
+        if not wanted or wanted in f"{agent.name} {agent.spec.owner or ''} {agent.team}".casefold()
     ]
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     last_calls = tallies.last_calls()
@@ -55,7 +55,7 @@ def create(request: Visit, kind: str) -> HttpResponse:
     actor, is_agent = request.actor, kind == "agent"
     form_class = NewAgentForm if is_agent else NewRoleForm
     initial = {"owner": actor.name} | ({"start": "observe"} if request.GET.get("start") == "observe" else {})
-    form = form_class(policy_for(request.actor), request.POST or None, initial=initial)
+    form = form_class(actor, request.POST or None, initial=initial)
     if form.is_valid():
         name = form.cleaned_data["name"]
         with errors_on(form):

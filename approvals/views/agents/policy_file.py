@@ -9,14 +9,16 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
 from approvals.catalogue.importing import MAX_FILE_BYTES
+from approvals.engine.specs import SettingsSpec
 from approvals.errors import Conflict, Refused
 from approvals.insights.change_preview import Preview
-from approvals.policy import applying, exporting, files
-from approvals.views.access import Visit, staff
+from approvals.policy import applying, exporting, files, teams
+from approvals.views.access import Visit, installation_admins, staff
 from approvals.views.agents import previews
-from approvals.views.forms import errors_on
+from approvals.views.forms import errors_as_messages, errors_on
 
 
 class UploadForm(forms.Form):
@@ -69,6 +71,15 @@ def download(request: Visit) -> HttpResponse:
     return HttpResponse(
         exporting.export_yaml(request.actor), content_type="application/yaml; charset=utf-8", headers=headers
     )
+
+
+@installation_admins
+@require_POST
+def second_person(request: Visit) -> HttpResponse:
+    with errors_as_messages(request):
+        teams.set_settings(request.actor, SettingsSpec(second_person=request.POST.get("wanted") != "no"))
+        messages.success(request, _("Saved."))
+    return redirect("policy-file")
 
 
 def _upload(request: Visit, form: UploadForm) -> HttpResponseBase:

@@ -1,18 +1,20 @@
-"""The panel that shows what a change would have done to past calls."""
+"""What a change does, and the panel that shows what it would have done to past calls."""
 
 import json
 from collections.abc import AsyncIterator
 from datetime import timedelta
 
 from asgiref.sync import sync_to_async
+from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.template.loader import render_to_string
 
 from approvals import clock
+from approvals.engine.entries import Step
 from approvals.engine.policy import Policy
 from approvals.insights.change_preview import Preview
 from approvals.insights.replaying import Replay
-from approvals.models import Event
+from approvals.policy import describing
 from approvals.policy.attempts import MAX_COMMENT
 
 DAYS = 30
@@ -21,14 +23,17 @@ SLICE_SECONDS = 0.25
 _LINES = "application/jsonl"
 
 
-def listed(events: list[Event]) -> dict[str, object]:
-    """For parts/preview.html."""
-    return {"events": events[:CHANGES_SHOWN], "more": len(events[CHANGES_SHOWN:])}
+def paged(steps: list[Step], number: str | None) -> dict[str, object]:
+    """Agents come first, since a catalogue's tools would bury them."""
+    page = Paginator(sorted(steps, key=lambda step: step.kind == "tool"), CHANGES_SHOWN).get_page(number)
+    return {"page": page, "events": list(map(describing.as_event, page))}
 
 
 def described(preview: Preview) -> dict[str, object]:
     tried = preview.tried
-    return listed(tried.events) | {
+    return {
+        "events": tried.events[:CHANGES_SHOWN],
+        "more": len(tried.events[CHANGES_SHOWN:]),
         "warnings": tried.warnings,
         "effects": preview.effects,
         "must_wait": tried.change.must_wait,

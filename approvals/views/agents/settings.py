@@ -6,9 +6,11 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from approvals.access.actors import Right
 from approvals.engine.specs import AgentSpec, RoleSpec
 from approvals.errors import Refused
 from approvals.policy import editing, permissions
+from approvals.views import team_field
 from approvals.views.access import Visit, admins, staff
 from approvals.views.agents.agent_forms import AgentSettingsForm, RoleSettingsForm
 from approvals.views.agents.holders import Holder
@@ -18,13 +20,13 @@ from approvals.views.forms import errors_as_messages, errors_on
 @staff
 def settings(request: Visit, kind: str, name: str) -> HttpResponse:
     holder = Holder.of_page(request, kind, name)
-    form = _form(holder, request.POST or None)
+    form = _form(request, holder, request.POST or None)
     # What lifting `never` would open, while the person has yet to see it.
     unseen = None
 
     def edited(now: Holder) -> RoleSpec:
         nonlocal unseen
-        form.require_unchanged(_form(now, None))
+        form.require_unchanged(_form(request, now, None))
         spec = permissions.with_settings(now.spec, form.settings())
         effects = now.effects_of_lifting_never(spec)
         if effects and effects.version != request.POST.get("effects_seen"):
@@ -65,7 +67,11 @@ def restore(request: Visit, name: str) -> HttpResponse:
     return redirect("agents")
 
 
-def _form(holder: Holder, data: QueryDict | None) -> RoleSettingsForm:
+def _form(request: Visit, holder: Holder, data: QueryDict | None) -> RoleSettingsForm:
     if isinstance(holder.spec, AgentSpec):
-        return AgentSettingsForm(holder.policy, holder.spec, data)
-    return RoleSettingsForm(holder.policy, holder.spec, data)
+        form: RoleSettingsForm = AgentSettingsForm(holder.policy, holder.spec, data)
+    else:
+        form = RoleSettingsForm(holder.policy, holder.spec, data)
+    if request.actor.may(Right.ADMINISTER, holder.own.team):
+        team_field.add_to(form, request.actor)
+    return form

@@ -1,6 +1,7 @@
 from django.urls import URLPattern, path
 
 from approvals.views.agents import (
+    access_review,
     advice,
     bulk,
     condition_editor,
@@ -55,6 +56,11 @@ urlpatterns = [
     path("agents/<str:name>/proposal/", proposal.proposal, name="agent-proposal"),
     path("settings/policy/", policy_file.policy_file, name="policy-file"),
     path("settings/policy/download/", policy_file.download, name="policy-download"),
+    path("settings/policy/second-person/", policy_file.second_person, name="second-person"),
+    path("access/", access_review.listing, name="access-review"),
+    path("access/review.csv", access_review.download, name="access-review-csv"),
+    path("access/-/ask/", access_review.ask_owners, name="access-review-ask"),
+    path("access/<str:name>/", access_review.agent, name="agent-access"),
 ]
 for pattern in urlpatterns:
     pattern.callback = telling_if_retired(pattern.callback)

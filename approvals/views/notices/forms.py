@@ -6,9 +6,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from approvals.access import scoped
-from approvals.access.actors import Actor
+from approvals.access.actors import Actor, Right
 from approvals.formats.text import visible
-from approvals.views import carrying
+from approvals.views import carrying, team_field
 from approvals.views.frame import time_zones
 
 
@@ -45,6 +45,12 @@ class TargetForm(forms.Form):
 class WebhookForm(TargetForm):
     url = _url_field(_("Receives a signed POST when any call is held, decided or expired. It is never shown again."))
 
+    def __init__(self, actor: Actor, data: QueryDict | None) -> None:
+        super().__init__(data)
+        team_field.add_to(self, actor)
+        if "team" in self.fields:
+            self.fields["team"].help_text = _("A team's webhook hears only of that team's agents.")
+
 
 class ChatForm(TargetForm):
     url = _url_field(
@@ -63,6 +69,8 @@ class ChatForm(TargetForm):
 
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        groups = scoped.groups(actor).order_by("name").values_list("name", "name")
-        self.fields["group"].choices = [("", _("Admins")), *groups]  # type: ignore[attr-defined]
+        groups = [("", _("Admins"), ""), *scoped.groups(actor).order_by("name").values_list("name", "name", "team")]
+        own = [(name, label) for name, label, team in groups if actor.may(Right.ADMINISTER, team)]
+        self.fields["group"].choices = own  # type: ignore[attr-defined]
+        self.fields["group"].required = not actor.may(Right.ADMINISTER)
         self.fields["time_zone"].choices = [(zone, zone) for zone in sorted(time_zones())]  # type: ignore[attr-defined]

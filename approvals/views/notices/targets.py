@@ -45,7 +45,7 @@ def new_chat(request: Visit) -> HttpResponse:
 @admins
 @sensitive_post_parameters("url")
 def new_webhook(request: Visit) -> HttpResponse:
-    form = WebhookForm(request.POST if request.method == "POST" else None)
+    form = WebhookForm(request.actor, request.POST if request.method == "POST" else None)
     if form.is_valid():
         with errors_on(form):
             secret = targets.add_webhook(request.actor, **form.cleaned_data)
@@ -60,6 +60,7 @@ def new_webhook(request: Visit) -> HttpResponse:
 @require_safe
 def log(request: Visit, pk: int) -> HttpResponse:
     target = get_object_or_404(_shown(request), pk=pk)
+    request.owner = target.owner
     return render(request, "notices/target.html", {"target": target, **deliveries.lists(request, target)})
 
 

@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
-from approvals.access.actors import Actor
-from approvals.engine.fields import LONGEST_DURATION, duration, plain_name
-from approvals.engine.groups import Group
+from approvals.access.actors import Actor, Right
+from approvals.engine.fields import LONGEST_DURATION, duration
 from approvals.engine.specs import GroupSpec
 from approvals.errors import Conflict
 from approvals.policy import editing
 from approvals.policy.reading import policy_for
 from approvals.policy.sign_in import links_need_sign_in
+from approvals.views import team_field
 from approvals.views.conflicts import EditForm
-from approvals.views.settings.members import MembersField
+from approvals.views.forms import NameField
+from approvals.views.settings.members import MembersField, ProviderGroups
 
 _UNITS = [("s", _("seconds")), ("m", _("minutes")), ("h", _("hours")), ("d", _("days"))]
 
@@ -55,12 +57,13 @@ class LengthField(forms.CharField):
 
 
 class GroupForm(EditForm):
-    name = forms.CharField(label=_("Name"), max_length=64, help_text=_("Such as finance. It cannot be changed later."))
+    name = NameField(help_text=_("Such as finance. It cannot be changed later."))
     members = MembersField(
         label=_("Members"),
         required=False,
         help_text=_("Email addresses, one on each line or pasted from your mail program. They need no invitation."),
     )
+    sso_groups = ProviderGroups(_("Their people are members too, from their next sign-in."))
     quorum = forms.IntegerField(
         label=_("Approvals needed"),
         min_value=1,
@@ -90,22 +93,21 @@ class GroupForm(EditForm):
     to = forms.ChoiceField(label=_("Also ask"), required=False, help_text=_("Either group can then decide."))
     after = LengthField(label=_("After"), required=False, help_text=_("Counted from when this group is asked."))
 
-    def __init__(self, data: Any, name: str, groups: Mapping[str, Group]) -> None:
+    def __init__(self, data: Any, name: str, actor: Actor) -> None:
+        groups = policy_for(actor).groups
         group = groups.get(name) if name else None
         super().__init__(data, initial=_values(group.spec if group else GroupSpec()) | {"exists": bool(group)})
         self.existing = name
         if name:
             del self.fields["name"]
+        if not (settings.OIDC or self.initial["sso_groups"]):
+            del self.fields["sso_groups"]
+        if group is None or actor.may(Right.ADMINISTER, group.spec.team or ""):
+            team_field.add_to(self, actor)
         if links_need_sign_in():
             self.fields["require_login"].help_text = _("With single sign-on, they must whatever is chosen here.")
         others = [(other, other) for other in groups if other and other != name]
         self.fields["to"].choices = [("", _("Nobody else")), *others]  # type: ignore[attr-defined]
-
-    def clean_name(self) -> str:
-        try:
-            return plain_name(self.cleaned_data["name"])
-        except ValueError:
-            raise forms.ValidationError(_("Use letters and digits, with - _ . or spaces between them.")) from None
 
     def clean(self) -> None:
         data = self.cleaned_data
@@ -119,15 +121,16 @@ class GroupForm(EditForm):
     def spec(self) -> GroupSpec:
         data = self.cleaned_data
         escalate = {"to": data["to"], "after": data["after"]} if data["to"] else None
-        return GroupSpec.model_validate({key: data.get(key, escalate) for key in GroupSpec.model_fields})
+        stated = {key: data[key] for key in GroupSpec.model_fields if key in data}
+        team = data.get("team", self.initial["team"]) or None
+        return GroupSpec.model_validate(stated | {"escalate": escalate, "team": team})
 
     def save(self, actor: Actor) -> str:
         """Returns the group's name. Raises Conflict if someone else changed it first."""
         name, spec = self.existing or self.cleaned_data["name"], self.spec()
 
         def check() -> None:
-            groups = policy_for(actor).groups
-            group, now = groups.get(name), GroupForm(None, name, groups)
+            group, now = policy_for(actor).groups.get(name), GroupForm(None, name, actor)
             if group and group.spec != spec:
                 self.require_unchanged(now)
             if not group and self._seen().get("exists"):

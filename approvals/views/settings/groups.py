@@ -74,7 +74,7 @@ def delete(request: Visit, name: str) -> HttpResponseBase:
 
 
 def _form_page(request: Visit, name: str) -> HttpResponseBase:
-    form = GroupForm(request.POST if request.method == "POST" else None, name, policy_for(request.actor).groups)
+    form = GroupForm(request.POST if request.method == "POST" else None, name, request.actor)
     if form.is_valid():
         with errors_on(form):
             saved = form.save(request.actor)
@@ -82,11 +82,13 @@ def _form_page(request: Visit, name: str) -> HttpResponseBase:
             return redirect("group", saved)
     policy = policy_for(request.actor)
     group = _named(policy).get(name)
+    request.owner = (group.spec.team or "") if group else None
+    members = {*group.spec.members, *group.members} if group else set()
     context = {
         "form": form,
         "name": name,
         "group": group,
-        "members": scoped.people(request.actor).filter(email__in=group.spec.members if group else []).order_by("email"),
+        "members": scoped.people(request.actor).filter(email__in=members).order_by("email"),
         "bouncing": set(
             outbox.undelivered(scoped.deliveries(request.actor)).filter(bounced=True).values_list("person", flat=True)
         ),

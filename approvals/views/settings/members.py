@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import forms
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from approvals.engine.fields import email_address
@@ -52,6 +53,17 @@ class MembersField(forms.Field):
         if len(found) > MOST_MEMBERS:
             raise too_many
         return found
+
+
+class ProviderGroups(forms.Field):
+    widget = LinesInput({"rows": 2, "spellcheck": "false", "autocapitalize": "none"})
+
+    def __init__(self, effect: Any) -> None:
+        help_text = format_lazy("{} {}", _("One on each line."), effect)
+        super().__init__(label=_("Groups at the identity provider"), required=False, help_text=help_text)
+
+    def to_python(self, value: list[str] | None) -> list[str]:
+        return list(dict.fromkeys(value or ()))
 
 
 def _addresses(line: str) -> Iterator[str]:

@@ -71,7 +71,7 @@ def listing(request: Visit) -> HttpResponseBase:
     if text := filters.cleaned_data.get("q"):
         found = found.filter(Q(email__icontains=text) | Q(name__icontains=text))
     page, groups = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")), _groups(request.actor)
-    rows = [(each, roster.state(each), [g.name for g in groups if each.email in g.spec.members]) for each in page]
+    rows = [(each, roster.state(each), [g.name for g in groups if _is_in(each, g)]) for each in page]
     context = {"page": page, "rows": rows, "filters": filters.cleaned_data, "levels": Person.Level.choices}
     return render(request, "people/list.html", context)
 
@@ -94,7 +94,7 @@ def person(request: Visit, pk: int) -> HttpResponseBase:
     if form.is_valid():
         with errors_on(form):
             return _act(request, who, form)
-    groups = [group for group in _groups(request.actor) if who.email in group.spec.members]
+    groups = [group for group in _groups(request.actor) if _is_in(who, group)]
     invited_by_them = scoped.people(request.actor).filter(
         invitations__invited_by=who.email, invitations__expires_at__gt=clock.now()
     )
@@ -169,3 +169,7 @@ def _pass_on(request: Visit, email: str, link: str) -> HttpResponseBase:
 
 def _groups(actor: Actor) -> list[Group]:
     return [group for group in policy_for(actor).groups.values() if group.name]
+
+
+def _is_in(who: Person, group: Group) -> bool:
+    return who.email in group.spec.members or who.email in group.members

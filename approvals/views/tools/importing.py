@@ -1,5 +1,7 @@
 """Importing in two steps. Between them the file travels in the form, so nothing is saved until the second."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.core import signing
@@ -10,15 +12,17 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from approvals.access import scoped
+from approvals.access import owners, scoped
+from approvals.access.actors import Actor
 from approvals.catalogue import importing
 from approvals.catalogue.import_preview import Preview
 from approvals.engine.fields import source_name
 from approvals.errors import Conflict, Refused
 from approvals.formats import documents
 from approvals.formats.definitions import Definition
+from approvals.models import Source
 from approvals.upstreams import store
-from approvals.views import carrying
+from approvals.views import carrying, team_field
 from approvals.views.access import Visit, admins
 from approvals.views.tools.listing import WAITING
 
@@ -56,6 +60,10 @@ class ImportForm(forms.Form):
     # The name of a file that was read, which a refused form hands back.
     file_name = ""
 
+    def __init__(self, actor: Actor, *data: Any, **options: Any) -> None:
+        super().__init__(*data, **options)
+        team_field.add_for_new_source(self, actor)
+
     @property
     def kept_file(self) -> str:
         return carrying.pack(self.data_read)
@@ -84,10 +92,13 @@ def import_tools(request: Visit) -> HttpResponse:
     if "previewed" in request.POST:
         return _confirm(request)
     if request.method != "POST":
-        return _form_page(request, ImportForm(initial={"source": request.GET.get("source", "")}))
-    form = ImportForm(request.POST, request.FILES)
+        return _form_page(request, ImportForm(request.actor, initial={"source": request.GET.get("source", "")}))
+    form = ImportForm(request.actor, request.POST, request.FILES)
     if not form.is_valid():
         return _form_page(request, form, status=422)
+    if not owners.may_write(request.actor, Source, form.cleaned_data["source"]):
+        form.add_error("source", _("Another team has a source of this name."))
+        return _form_page(request, form, status=403)
     preview = Preview.of(request.actor, form.cleaned_data["source"], form.definitions)
     return _preview_page(request, preview, form.data_read, form.name_read)
 
@@ -97,11 +108,13 @@ def _confirm(request: Visit) -> HttpResponse:
         source, shown, name, carried = signing.loads(request.POST["previewed"], salt=SALT)
     except (signing.BadSignature, ValueError):
         messages.error(request, _("That preview can no longer be used. Choose the file again."))
-        return _form_page(request, ImportForm(), status=422)
+        return _form_page(request, ImportForm(request.actor), status=422)
     data = carried.encode("latin-1")
     definitions = importing.read_file(data, name)
+    is_new = not scoped.sources(request.actor).filter(name=source).exists()
+    actor = request.actor.within(request.POST.get("team", "") if is_new else "")
     try:
-        states = importing.import_tools(request.actor, source, definitions, seen=shown).states
+        states = importing.import_tools(actor, source, definitions, seen=shown).states
     except Conflict:
         return _preview_page(request, Preview.of(request.actor, source, definitions), data, name, status=409)
     messages.success(request, _("Imported %(source)s.") % {"source": source})
@@ -119,7 +132,8 @@ def _preview_page(request: Visit, preview: Preview, data: bytes, name: str, stat
     context = {
         "preview": preview,
         "previewed": signing.dumps(carried, salt=SALT, compress=True),
+        "team": request.POST.get("team", ""),
         "moved": status == 409,
-        "connected": store.status(preview.source) is not None,
+        "connected": preview.source in store.statuses(request.actor),
     }
     return render(request, "tools/preview.html", context, status=status)

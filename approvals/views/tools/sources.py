@@ -14,13 +14,14 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from approvals.access import scoped
-from approvals.access.actors import Actor
+from approvals.access.actors import Actor, Right
 from approvals.catalogue import relaying, syncing
 from approvals.errors import Refused
 from approvals.policy import sources as removal
 from approvals.policy.reading import policy_for
 from approvals.upstreams import store
 from approvals.upstreams.spec import STORED
+from approvals.views import team_field
 from approvals.views.access import Visit, admins, staff
 from approvals.views.activity.event_sentences import import_summary
 from approvals.views.forms import errors_as_messages, errors_on
@@ -80,6 +81,7 @@ class ConnectForm(forms.Form):
         headers = data["headers"] or dict.fromkeys([] if data.get("drop_headers") else self.kept, STORED)
         source = self.existing or data["source"]
         url, seen = data["url"] or STORED, data["seen"] or None
+        actor = actor.within(data.get("team", ""))
         return syncing.connect_http(actor, source, url, headers, new=not self.existing, seen=seen)
 
 
@@ -87,7 +89,9 @@ class ConnectForm(forms.Form):
 def sources(request: Visit) -> HttpResponse:
     catalogue, upstreams = policy_for(request.actor).catalogue, store.statuses(request.actor)
     rows = [Totals.of(catalogue, name, upstreams) for name in catalogue.by_source]
-    context = {"sources": rows, "largest": max((row.tokens for row in rows), default=0) or 1}
+    owners = policy_for(request.actor).owners
+    shared = {name for name, owner in owners.items() if not request.actor.may(Right.READ, owner.team)}
+    context = {"shared": shared, "sources": rows, "largest": max((row.tokens for row in rows), default=0) or 1}
     return render(request, "tools/sources.html", section(request.actor) | context)
 
 
@@ -100,7 +104,10 @@ def connect(request: Visit) -> HttpResponse:
 @staff
 @sensitive_post_parameters()
 def source(request: Visit, name: str) -> HttpResponse:
-    return _page(request, "tools/source.html", get_object_or_404(scoped.sources(request.actor), name=name).name)
+    request.owner = get_object_or_404(scoped.sources(request.actor), name=name).team
+    if request.method == "POST":
+        request.actor.require(Right.ADMINISTER, request.owner)
+    return _page(request, "tools/source.html", name)
 
 
 @admins
@@ -164,6 +171,8 @@ def _page(request: Visit, template: str, name: str | None) -> HttpResponse:
     totals = Totals.of(policy_for(request.actor).catalogue, name, store.statuses(request.actor)) if name else None
     form = ConnectForm(request.POST if request.method == "POST" else None, initial={"seen": version})
     form.set_up(name, totals.upstream if totals else None)
+    if name is None:
+        team_field.add_for_new_source(form, request.actor)
     if form.is_valid():
         with errors_on(form):
             return after_listing(request, form.connect(request.actor))
@@ -179,6 +188,9 @@ def _page(request: Visit, template: str, name: str | None) -> HttpResponse:
     )
     context: dict[str, object] = {"form": form, "source": totals, "host": host, "server_version": version}
     if name:
+        policy = policy_for(request.actor)
+        context |= {"owner": policy.owners[name], "has_teams": bool(policy.teams)}
+        context["is_shared"] = not request.actor.may(Right.READ, policy.owners[name].team)
         context |= {"users": removal.users(request.actor, name), "was_called": removal.was_called(name)}
         sign_ins = scoped.sign_ins(request.actor).filter(upstream__source__name=name)
         context["sign_ins"] = sign_ins.defer("held").order_by("person")

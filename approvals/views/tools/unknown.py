@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from rapidfuzz import fuzz, process, utils
 
 from approvals import clock
-from approvals.access import owners, scoped
+from approvals.access import scoped
 from approvals.access.actors import Actor
 from approvals.calls.excerpts import MAX_WHOLE_BYTES
 from approvals.catalogue import sketching
@@ -19,7 +19,6 @@ from approvals.engine.tools import Catalogue, Tool
 from approvals.errors import Refused
 from approvals.formats.codec import Json, JsonObject
 from approvals.insights import tallies
-from approvals.models import Agent
 from approvals.policy.reading import policy_for
 from approvals.views.access import Visit, staff
 from approvals.views.forms import errors_as_messages
@@ -50,7 +49,7 @@ def unknown(request: Visit) -> HttpResponse:
         row = next((row for row in rows if (row.asked.source, row.asked.name) == wanted), None)
         if row is None or row.source is None or row.definition is None:
             raise Refused(_("That name is no longer on this list."))
-        actor = request.actor.within(owners.team_of(Agent, row.asked.agents[0]))
+        actor = request.actor.within(policy_for(request.actor).agents[row.asked.agents[0]].team)
         return redirect("tool", sketching.add_for_review(actor, row.source, row.definition).pk)
     return redirect("tools-unknown")
 
