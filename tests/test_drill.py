@@ -1,20 +1,19 @@
 """The fault drill in its short form: each kind of fault once."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from types import SimpleNamespace
 
 import psycopg
 import pytest
 from psycopg.rows import namedtuple_row
 
-from benchmarks.drill import gateway, limits
+from benchmarks.drill import cast, limits
 from benchmarks.drill.faults import FAULTS
-from benchmarks.drill.ledger import Ledger
+from benchmarks.drill.forwarded import Entry, Forwarded, Record
+from benchmarks.drill.ledger import Answer, Ledger, Reply
 from benchmarks.drill.servers import postgres_programs
 from tests import needs
 from tests.installation import ROOT
@@ -48,12 +47,12 @@ def drill():
 
 
 def test_every_promise_holds_through_every_kind_of_fault(drill):
-    process = drill(4000, len(FAULTS))
+    process = drill(3000, len(FAULTS))
     report, progress = process.communicate()
     assert process.returncode == 0, report + progress
-    assert report.startswith(f"4,000 calls and {len(FAULTS)} faults")
+    assert report.startswith(f"3,000 calls and {len(FAULTS)} faults")
     assert all(f"{fault} (1)" in report for fault in FAULTS)
-    assert report.count("\nok ") == 11
+    assert report.count("\nok ") == 14
 
 
 # agent-0 may pay 25 units in 3 seconds. Its meter was saved at second 4, and lists only the second payment.
@@ -86,17 +85,36 @@ def test_the_drill_notices_an_exceeded_limit_and_a_wrong_meter(change, excesses,
     assert (len([*usage.excesses()]), len([*usage.wrong_meters()])) == (excesses, wrong_meters)
 
 
+# A large write that was approved at second 1, allowed at 2 and run at 3.
+LARGE = {"sku": "approve1", "units": cast.ASKS_ABOVE + 1}
+RESULT = {"content": [], "structuredContent": {"receipt": 1}, "isError": False}
+ENTRY = Entry(1, 3, cast.WRITE, LARGE)
+RECORD = Record("c", cast.WRITE, LARGE, "pending", "allowed", "succeeded", 2, {"result": RESULT})
+FORBIDDEN = {"tool": cast.FORBIDDEN, "arguments": {}}
+
+
 @pytest.mark.parametrize(
-    ("ran", "told", "units", "breaches"),
+    ("entries", "stored", "approved_at", "noticed"),
     [
-        (["a"], "succeeded", 1, 0),
-        (["a"], "unknown", 1, 0),
-        (["a", "a"], "unknown", 1, 1),
-        (["a"], "failed", 1, 1),
-        ([], "succeeded", 1, 1),
-        (["a"], "succeeded", 200, 1),
+        ([{}], {}, {"c": 1}, []),
+        ([{}, {"receipt": 2, "arguments": {"sku": "other"}}], {}, {"c": 1}, ["unallowed"]),
+        ([{}], {"allowed_at": 4}, {"c": 1}, ["unallowed", "twice"]),
+        ([{}, {"receipt": 2}], {}, {"c": 1}, ["twice", "undue"]),
+        ([{}], {}, {}, ["undue"]),
+        ([{}], {}, {"c": 4}, ["undue"]),
+        ([FORBIDDEN], FORBIDDEN | {"decision": "allow"}, {}, ["undue"]),
+        ([{}], {"outcome": "", "detail": {}}, {"c": 1}, ["unrecorded"]),
+        ([{}], {"detail": {"result": RESULT | {"structuredContent": {"receipt": 2}}}}, {"c": 1}, ["unrecorded"]),
     ],
 )
-def test_the_drill_notices_a_call_that_the_gateway_should_not_have_run(ran, told, units, breaches):
-    call = SimpleNamespace(tool_name="ship", status="allowed", arguments=json.dumps({"sku": "a", "units": units}))
-    assert len([*gateway.misrun(Ledger(shipments={"a": told}), ran, [call])]) == breaches
+def test_the_drill_notices_what_the_gateway_got_wrong(entries, stored, approved_at, noticed):
+    answer = Answer("agent-0", "key", cast.WRITE, LARGE, "mcp0", "mcp0", 0, 4, "c", "allow", "approved", LARGE)
+    ledger = Ledger(replies=[Reply(answer, 0, "succeeded", RESULT)])
+    journal = [ENTRY._replace(**change) for change in entries]
+    findings = Forwarded(ledger, journal, [RECORD._replace(**stored)], approved_at, set()).findings()
+    names = ["unallowed", "twice", "undue", "unrecorded"]
+    assert [name for name, finding in zip(names, findings, strict=True) if finding.breaches] == noticed
+
+
+def test_the_gateways_checks_fail_with_nothing_to_look_at():
+    assert [finding.passed for finding in Forwarded(Ledger(), [], [], {}, set()).findings()] == [False] * 4

@@ -2,10 +2,12 @@
 
     python -m benchmarks.drill [--calls N] [--faults N] [--seed N]
 
-It starts its own PostgreSQL, Redis and mail server on loopback, and touches no others. It exits 1 if a check fails.
+It starts its own PostgreSQL, Redis, mail server and MCP server on loopback, and touches no others.
+It exits 1 if a check fails.
 """
 
 import argparse
+import resource
 import signal
 import sys
 import time
@@ -18,6 +20,7 @@ from benchmarks.drill.conductor import Conductor
 from benchmarks.drill.servers import CannotStart, Servers
 
 SHOWN = 5
+FILES = 8192
 
 
 def main() -> int:
@@ -30,6 +33,10 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+    # Each waiter has a socket, and while mail is delayed they can pass the usual 1,024. The nodes inherit this.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (FILES if hard < 0 else min(FILES, hard), hard))
     try:
         with ExitStack() as stack:
             servers = Servers(stack)

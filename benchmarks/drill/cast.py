@@ -7,9 +7,14 @@ AGENTS = [f"agent-{n}" for n in range(20)]
 GROUPS = {name: [f"{name}-1@example.com", f"{name}-2@example.com"] for name in ("north", "south")}
 READ, WRITE, PAY, FORBIDDEN = "check_stock", "reserve_stock", "pay_supplier", "delete_stock"
 TICKET, MAIL, REFUND = "read_ticket", "send_mail", "refund"
-# The one tool that is called through the gateway.
-SHIP = "ship"
+ACTIONS = {READ: "read", WRITE: "write", PAY: "send", FORBIDDEN: "delete", TICKET: "read", MAIL: "send", REFUND: "send"}
+SCHEMA = {
+    "type": "object",
+    "properties": {"sku": {"type": "string"}, "units": {"type": "integer"}, "supplier": {"type": "string"}},
+}
 ASKS_ABOVE = 100
+# Less than a digest takes, so that hosts are told "pending" and have to ask again.
+GATEWAY_WAIT = "5s"
 
 # A held call's sku starts with one of these, which tells its group's first and second member how to answer.
 PLANS = {
@@ -61,7 +66,6 @@ def agent_spec(agent: str, *, permitted: bool = True) -> dict[str, Any]:
         PAY: {"source": "erp", "tool": PAY, "send": "allow"},
         TICKET: {"source": "erp", "tool": TICKET, "read": "allow"},
         MAIL: {"source": "erp", "tool": MAIL, "send": "allow", "rules": [{"untainted": True, "otherwise": "deny"}]},
-        SHIP: {"source": "depot", "send": "allow", "rules": [rules[0] | {"otherwise": "deny"}]},
         REFUND: {
             "source": "erp",
             "tool": REFUND,
@@ -72,21 +76,19 @@ def agent_spec(agent: str, *, permitted: bool = True) -> dict[str, Any]:
     }
     if limit := LIMITS.get(agent):
         permissions[limit.tool]["limits"] = [limit.spec()]
-    return {"approvers": group_of(agent), "permissions": list(permissions.values()) if permitted else []}
+    granted = list(permissions.values()) if permitted else []
+    return {"approvers": group_of(agent), "gateway_wait": GATEWAY_WAIT, "permissions": granted}
 
 
 def policy(upstream_url: str) -> dict[str, Any]:
-    properties = {"sku": {"type": "string"}, "units": {"type": "integer"}, "supplier": {"type": "string"}}
-    schema = {"type": "object", "properties": properties}
-    actions = {READ: "read", WRITE: "write", PAY: "send", FORBIDDEN: "delete"}
-    actions |= {TICKET: "read", MAIL: "send", REFUND: "send"}
+    # One source for both doors, so that their calls share its limits.
     source = {
-        "definitions": [{"name": name, "inputSchema": schema} for name in actions],
-        "tools": {name: {"actions": [action], "untrusted": name == TICKET} for name, action in actions.items()},
+        "mcp": {"url": upstream_url},
+        "tools": {name: {"actions": [action], "untrusted": name == TICKET} for name, action in ACTIONS.items()},
     }
     return {
         "version": 1,
-        "sources": {"erp": source, "depot": {"mcp": {"url": upstream_url}, "tools": {SHIP: {"actions": ["send"]}}}},
+        "sources": {"erp": source},
         "approvers": {name: {"members": members} for name, members in GROUPS.items()},
         "agents": {agent: agent_spec(agent) for agent in AGENTS},
     }

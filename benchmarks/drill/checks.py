@@ -1,18 +1,20 @@
-"""Compares the ledger with the database. A check that had nothing to look at fails, since it proved nothing."""
+"""Compares the ledger with the database."""
 
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import psycopg
 from psycopg.rows import namedtuple_row
 
 from approvals.formats.credentials import token_digest
-from benchmarks.drill import cast, closures, gateway, limits, runs
-from benchmarks.drill.ledger import Answer, Closure, Ledger
+from benchmarks.drill import cast, closures, forwarded, limits, runs
+from benchmarks.drill.findings import Finding
+from benchmarks.drill.ledger import Answer, Ledger
 from benchmarks.drill.servers import Servers
+from benchmarks.drill.timeline import Timeline
 
 _CALLS = """
 SELECT c.uuid::text AS id, a.name AS agent, tool_name, arguments, decision, reason, status, outcome,
@@ -30,32 +32,16 @@ LEFT JOIN approvals_vote v ON v.hold_id = k.hold_id AND v.person_id = k.person_i
 """
 
 
-@dataclass
-class Finding:
-    claim: str
-    # What was looked at, and how many of each.
-    evidence: dict[str, int]
-    breaches: list[str]
-
-    @property
-    def passed(self) -> bool:
-        return not self.breaches and all(self.evidence.values())
-
-    @property
-    def summary(self) -> str:
-        counts = ", ".join(f"{count:,} {what}" for what, count in self.evidence.items())
-        if self.breaches:
-            return f"{len(self.breaches):,} breaches ({counts})"
-        return counts if self.passed else f"nothing was proved ({counts})"
-
-
 def run(ledger: Ledger, servers: Servers) -> list[Finding]:
     recovered = Finding("Everything recovered", {"faults": ledger.faults.total()}, ledger.surprises)
     if servers.database.has_died:
         return [recovered]
     with psycopg.connect(servers.database_url, row_factory=namedtuple_row) as database:
-        stored = Comparison(ledger, *(database.execute(query).fetchall() for query in (_CALLS, _EVENTS, _LINKS)))
+        stored = Comparison(ledger, *(_rows(database, query) for query in (_CALLS, _EVENTS, _LINKS)))
         usage = limits.Usage(database)
+        records = forwarded.read_records(database)
+    journal = forwarded.read_journal(servers.journal)
+    gateway = forwarded.Forwarded(ledger, journal, records, stored.approved_at(), stored.released)
     verified = servers.installation.run("audit", "verify", check=False)
     faults = (verified.stderr + verified.stdout or "It failed in silence.").splitlines() if verified.returncode else []
     audit = Finding("The audit trail verifies", {"calls stored": len(stored.calls)}, faults)
@@ -67,10 +53,17 @@ def run(ledger: Ledger, servers: Servers) -> list[Finding]:
     within_limits = Finding("No limit was exceeded", limited, [*usage.excesses()])
     metered = Finding("Every meter equals its calls", {"meters": len(usage.meters)}, [*usage.wrong_meters()])
     in_runs = Finding("Every run was judged by its earlier calls", runs.judged(ledger), [*runs.misjudged(ledger)])
-    ran = servers.shipped
-    misrun = [*gateway.misrun(ledger, ran, stored.calls.values())]
-    forwarded = Finding("The gateway ran only what it allowed, once", gateway.judged(ledger, ran), misrun)
-    return [*stored.findings(), within_limits, metered, in_runs, forwarded, audit, recovered]
+    return [*stored.findings(), within_limits, metered, in_runs, *gateway.findings(), audit, recovered]
+
+
+def _rows(database: psycopg.Connection[Any], query: str) -> list[Any]:
+    """In batches, and with one copy of each repeated word, since there can be millions."""
+    with database.cursor("rows") as cursor:
+        cursor.itersize = 10_000
+        return [
+            row._make(sys.intern(value) if isinstance(value, str) and len(value) < 20 else value for value in row)
+            for row in cursor.execute(query)
+        ]
 
 
 class Comparison:
@@ -80,11 +73,12 @@ class Comparison:
         by_digest = {link.digest: link for link in links}
         self._links = {token: link for token in ledger.links if (link := by_digest.get(token_digest(token)))}
         self._allows = [answer for answer in ledger.answers if answer.decision == "allow"]
-        self._claims = [answer for answer in self._allows if answer.arguments.get("units") == cast.ASKS_ABOVE + 1]
+        self._claims = [answer for answer in self._allows if _needs_approval(answer)]
         self._held = [call for call in calls if call.decision == "pending"]
-        self._closures: dict[str, list[Closure]] = defaultdict(list)
-        for closure in ledger.closures:
-            self._closures[closure.agent].append(closure)
+        # Plain writes that policy let go without a person, as the outcome of their twin came in after they were held.
+        claims = {call_id: json.loads(text)["reason"] for call_id, kind, text in events if kind == "call.allowed"}
+        self.released = {c.id for c in self._cleared() if not _is_large(c) and claims.get(c.id) == "permitted"}
+        self._timeline = Timeline(ledger.closures)
 
     def findings(self) -> list[Finding]:
         ledger = self._ledger
@@ -105,8 +99,30 @@ class Comparison:
             Finding("Every held call was notified", held, [*self._untold()]),
         ]
 
+    def approved_at(self) -> dict[str, float]:
+        """When an approval was first sent, for each call that nobody rejected."""
+        times: dict[str, float] = {}
+        rejected = set()
+        for ballot in self._ledger.ballots:
+            if (link := self._links.get(ballot.token)) and ballot.verdict == "approve":
+                times.setdefault(link.call, ballot.sent_at)
+            elif link and ballot.acknowledged:
+                rejected.add(link.call)
+        return {call_id: at for call_id, at in times.items() if call_id not in rejected}
+
+    def _cleared(self) -> list[Any]:
+        """The calls that were held as possible duplicates of one whose outcome is now known."""
+        doubted = [call for call in self._held if call.reason == "possible_duplicate"]
+        twins: dict[str, set[str]] = {call.arguments: set() for call in doubted}
+        for call in self.calls.values():
+            if call.arguments in twins and call.outcome in ("succeeded", "failed"):
+                twins[call.arguments].add(call.id)
+        return [call for call in doubted if twins[call.arguments] - {call.id}]
+
     def _missing_decisions(self) -> Iterator[str]:
         recorded = {(call.id, call.decision, call.reason) for call in self.calls.values()}
+        # A repeat of an open request leaves no event, and it stops being a duplicate once its twin has an outcome.
+        recorded |= {(call.id, "pending", "approval_required") for call in self._cleared() if _is_large(call)}
         for call_id, kind, text in self._events:
             detail = json.loads(text)
             decision = {"call.allowed": "allow", "call.denied": "deny"}.get(kind) or detail["answer"]
@@ -149,15 +165,9 @@ class Comparison:
         return (f"{name} was allowed to {len(each)} attempts." for name, each in attempts.items() if len(each) > 1)
 
     def _undue(self) -> Iterator[str]:
-        approved_at: dict[str, float] = {}
-        rejected = set()
-        for ballot in self._ledger.ballots:
-            if (link := self._links.get(ballot.token)) and ballot.verdict == "approve":
-                approved_at.setdefault(link.call, ballot.sent_at)
-            elif link and ballot.acknowledged:
-                rejected.add(link.call)
+        approved_at = self.approved_at()
         for answer in self._claims:
-            if answer.id in rejected or approved_at.get(answer.id, answer.received_at) >= answer.received_at:
+            if approved_at.get(answer.id, answer.received_at) >= answer.received_at:
                 yield f"{_named(answer)} had no approval."
         for answer in self._allows:
             if answer.tool == cast.FORBIDDEN or answer.allowed_arguments != answer.arguments:
@@ -165,26 +175,23 @@ class Comparison:
 
     def _stale(self) -> Iterator[str]:
         for answer in self._allows:
-            for closure in self._closures[answer.agent]:
-                if closure.covers(answer.key, answer.sent_at, answer.received_at):
-                    late = (answer.sent_at - closure.returned_at) * 1000
-                    yield f"{_named(answer)} was sent {late:.1f} ms after a {closure.kind} returned."
+            for closure in self._timeline.covering(answer.agent, answer.key, answer.sent_at, answer.received_at):
+                late = (answer.sent_at - closure.returned_at) * 1000
+                yield f"{_named(answer)} was sent {late:.1f} ms after a {closure.kind} returned."
         # A waiter was sent before, so only the database knows when it woke.
         for answer in self._claims:
-            at = self.calls[answer.id].allowed_at if answer.id in self.calls else None
-            for closure in self._closures[answer.agent]:
-                if at and closure.covers(answer.key, at, at):
+            if at := self.calls[answer.id].allowed_at if answer.id in self.calls else None:
+                for closure in self._timeline.covering(answer.agent, answer.key, at, at):
                     yield f"{_named(answer)} was claimed after a {closure.kind} returned."
 
     def _raced(self) -> dict[str, int]:
         """A closure was raced if its agent had a call in flight while it was made, and called again under it."""
-        before, after = set(), set()
+        before, after = set(), set[int]()
         for answer in self._ledger.answers:
-            for closure in self._closures[answer.agent]:
+            for closure in self._timeline.during(answer.agent, answer.sent_at, answer.received_at):
                 if answer.sent_at < closure.returned_at and closure.asked_at < answer.received_at:
                     before.add(id(closure))
-                elif closure.covers(answer.key, answer.sent_at, answer.received_at):
-                    after.add(id(closure))
+            after.update(map(id, self._timeline.covering(answer.agent, answer.key, answer.sent_at, answer.received_at)))
         raced = [closure.kind for closure in self._ledger.closures if id(closure) in before & after]
         return {f"{kind}s raced": raced.count(kind) for kind in closures.KINDS}
 
@@ -196,8 +203,17 @@ class Comparison:
             members = set(cast.GROUPS[cast.group_of(call.agent)])
             # Mail that has not gone out when a request is closed, by policy or by a colleague, is rightly dropped.
             needed = {"denied": 0, "pending": len(members), "cancelled": len(members)}.get(call.status, 1)
-            if len(told[call.id] & members) < needed:
+            if len(told[call.id] & members) < needed and call.id not in self.released:
                 yield f"{call.id} is {call.status}, and {', '.join(sorted(members - told[call.id]))} got no link."
+
+
+def _is_large(call: Any) -> bool:
+    return bool(json.loads(call.arguments)["units"] > cast.ASKS_ABOVE)
+
+
+def _needs_approval(answer: Answer) -> bool:
+    # A plain write needs one if it may be a duplicate.
+    return answer.arguments.get("units") == cast.ASKS_ABOVE + 1 or answer.reason == "approved"
 
 
 def _named(answer: Answer) -> str:

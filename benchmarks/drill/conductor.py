@@ -8,8 +8,9 @@ from itertools import cycle
 from random import Random
 from typing import Any
 
-from benchmarks.drill import cast, closures, faults, gateway, runs
+from benchmarks.drill import cast, closures, faults, runs
 from benchmarks.drill.approvers import Approvers
+from benchmarks.drill.hosts import Hosts
 from benchmarks.drill.ledger import Ledger
 from benchmarks.drill.runtimes import Runtimes, Unexpected
 from benchmarks.drill.servers import Servers
@@ -22,7 +23,11 @@ SLOWEST_RATE = 50
 # Calls go on through the fault in this many slices.
 SLICES = 8
 # Of 100 calls that are not held.
-MIX = {"read": 55, "gateway": 3, "conversation": 4, "write": 19, "raced write": 1, "payments": 8, "forbidden": 10}
+MIX = {"read": 54, "conversation": 4, "write": 19, "raced write": 1, "payments": 8, "forbidden": 10, "gateway": 4}
+GATEWAY_TOOLS = [cast.READ, cast.WRITE, cast.READ, cast.WRITE, cast.FORBIDDEN]
+# Of held calls. Even a short run needs several of each ending, since a closure can cut any one short.
+GATEWAY_SHARE = 1 / 3
+GATEWAY_PLANS = ["approve", "reject", "ignore", "agree", "differ", "approve", "reject", "ignore"]
 
 
 class Conductor:
@@ -30,14 +35,16 @@ class Conductor:
         self._servers, self._calls, self._fault_count = servers, calls, fault_count
         self._for_calls, self._for_faults = Random(f"calls {seed}"), Random(f"faults {seed}")
         # A held call costs as much as hundreds of others, but even a short run needs some in every round.
-        self._held_share = min(0.1, max(1 / 200, 8 * fault_count / calls))
+        self._held_share = min(0.1, max(1 / 200, 8 * fault_count / calls)) / (1 - GATEWAY_SHARE)
         self._ledger = Ledger()
         self._nodes = [Node(port) for port in servers.ports]
         self._runtimes = Runtimes(self._nodes, {}, self._ledger, Random(seed))
+        self._hosts = Hosts(self._nodes, self._runtimes, self._ledger, Random(f"hosts {seed}"))
         self._approvers = Approvers(servers.installation.mailbox, servers.ports, self._ledger)
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._unfinished: set[asyncio.Task[None]] = set()
         self._kinds, self._plans = cycle(closures.KINDS), cycle(["approve", *cast.PLANS, "approve"])
+        self._gateway_tools, self._gateway_plans = cycle(GATEWAY_TOOLS), cycle(GATEWAY_PLANS)
 
     async def run(self) -> Ledger:
         servers = self._servers
@@ -118,21 +125,31 @@ class Conductor:
             case "payments":
                 amounts = [chance.randint(1, 9) for _ in range(3)]
                 return self._runtimes.pay(chance.choice(cast.PAYERS), sku, amounts, outcome)
-            case "gateway":
-                node, units = chance.choice(self._nodes), chance.choice([1, 1, 1, cast.ASKS_ABOVE * 2])
-                return gateway.ship(node, self._ledger, agent, self._runtimes.keys[agent], sku, units)
             case "conversation":
                 return runs.converse(self._runtimes, self._ledger, agent, sku, tainted=chance.random() < 0.5)
+            case "gateway":
+                # A write whose answer is lost may be held when it is repeated, so its sku needs a plan too.
+                sku = f"{chance.choice(['approve', 'reject'])}{self._ledger.calls}"
+                return self._hosts.call(agent, next(self._gateway_tools), {"sku": sku, "units": 1})
             case _:
                 return self._runtimes.read(agent, sku, cast.FORBIDDEN if kind == "forbidden" else cast.READ)
 
     def _held_call(self, agent: str) -> Coroutine[Any, Any, None]:
+        if self._for_calls.random() < GATEWAY_SHARE:
+            return self._held_gateway_call(agent)
         plan = next(self._plans)
         sku = f"{plan}{self._ledger.calls}"
         if plan == "ignore":
             return self._runtimes.abandon(agent, sku, self._approvers.everyone_told[sku])
         # A second copy of the runtime sends the same id, and a model that retries sends a new one.
         return self._runtimes.hold(agent, sku, [sku, sku, f"{sku}-again"][: self._for_calls.randint(1, 3)])
+
+    def _held_gateway_call(self, agent: str) -> Coroutine[Any, Any, None]:
+        plan = next(self._gateway_plans)
+        sku = f"{plan}{self._ledger.calls}"
+        if plan == "ignore":
+            return self._hosts.abandon(agent, sku, self._approvers.everyone_told[sku])
+        return self._hosts.hold(agent, sku, copies=1 if plan == "reject" else 2)
 
     async def _guarded(self, job: Coroutine[Any, Any, None]) -> None:
         try:

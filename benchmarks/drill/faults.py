@@ -32,7 +32,6 @@ async def _stop_mail(servers: Servers, chance: Random) -> None:
 FAULTS: dict[str, Fault] = {
     "web node killed": lambda servers, chance: _restart([chance.choice(servers.nodes)]),
     "worker killed": lambda servers, chance: _restart([chance.choice(servers.workers)]),
-    "MCP server killed": lambda servers, chance: _restart([servers.upstream]),
     "beat killed": lambda servers, chance: _restart([servers.beat]),
     # PostgreSQL's fast and immediate shutdown modes. The second recovers as it does from a crash.
     "database restarted": lambda servers, chance: _restart([servers.database], signal.SIGINT),

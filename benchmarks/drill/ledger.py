@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 @dataclass(slots=True)
@@ -22,6 +22,20 @@ class Answer:
     reason: str
     # What an allow said to run.
     allowed_arguments: object
+
+
+class Reply(NamedTuple):
+    """What came with an answer through the gateway."""
+
+    answer: Answer
+    node: int
+    outcome: str
+    result: dict[str, Any]
+
+    @property
+    def receipt(self) -> int:
+        """The upstream's number for the call, or 0 if the result is the gateway's own words."""
+        return int(self.result.get("structuredContent", {}).get("receipt", 0))
 
 
 class Expectation(NamedTuple):
@@ -61,14 +75,15 @@ class Ballot:
 class Ledger:
     calls: int = 0
     retries: int = 0
+    # Those of the retries that went to /mcp.
+    gateway_retries: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     answers: list[Answer] = field(default_factory=list)
+    replies: list[Reply] = field(default_factory=list)
     expectations: list[Expectation] = field(default_factory=list)
     # The outcomes and cancellations that were acknowledged, by the call's id.
     reported: dict[str, str] = field(default_factory=dict)
     cancelled: set[str] = field(default_factory=set)
-    # What the gateway said of each call, by sku: its outcome, or deny.
-    shipments: dict[str, str] = field(default_factory=dict)
     closures: list[Closure] = field(default_factory=list)
     # The token of each link that arrived by mail, with its recipient.
     links: dict[str, str] = field(default_factory=dict)

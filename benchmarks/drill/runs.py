@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from benchmarks.drill import cast
 from benchmarks.drill.ledger import Expectation, Ledger
 from benchmarks.drill.runtimes import Runtimes
+from benchmarks.drill.timeline import Timeline
 
 TOTAL = 80
 
@@ -38,10 +39,10 @@ def judged(ledger: Ledger) -> dict[str, int]:
 
 
 def misjudged(ledger: Ledger) -> Iterator[str]:
+    timeline = Timeline(ledger.closures)
     for answer, passes, began in ledger.expectations:
         # Removing an agent's permissions makes it forget its lookups.
-        closures = (closure for closure in ledger.closures if closure.agent == answer.agent)
-        disturbed = any(closure.asked_at < answer.received_at and began < closure.until for closure in closures)
+        disturbed = bool(timeline.during(answer.agent, began, answer.received_at))
         if not passes and answer.decision == "allow":
             yield f"{answer.call_id} was allowed, against what its run had done."
         elif passes and answer.reason == "rule_failed" and not (disturbed and answer.tool == cast.REFUND):

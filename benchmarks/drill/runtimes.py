@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import sys
 import time
 from contextlib import suppress
 from random import Random
@@ -44,9 +45,12 @@ class Runtimes:
     async def abandon(self, agent: str, sku: str, everyone_told: asyncio.Event) -> None:
         """Asks once and never again, so that only the server's own persistence gets the mail out."""
         held = await self.decision(agent, cast.WRITE, {"sku": sku, "units": cast.ASKS_ABOVE + 1}, sku)
+        await self.withdraw(held, everyone_told)
+
+    async def withdraw(self, held: Answer, everyone_told: asyncio.Event) -> None:
         if held.decision == "pending":
             await everyone_told.wait()
-            await self._tell(agent, f"decisions/{held.id}/cancel", {})
+            await self._tell(held.agent, f"decisions/{held.id}/cancel", {})
             self._ledger.cancelled.add(held.id)
 
     async def ask(
@@ -62,7 +66,9 @@ class Runtimes:
         body = {"tool": f"erp__{tool}", "arguments": arguments, "call_id": call_id, "wait": WAIT if attempt else 0}
         sent_at, got = await self._post("decisions", key, body | {"attempt": attempt or None, "run": run or None})
         got = got or {"id": "", "decision": "deny", "reason": "key"}
-        said = got["id"], got["decision"], got["reason"], got.get("arguments")
+        # The ledger can hold millions of answers, so it keeps one copy of what is equal.
+        allowed = arguments if got.get("arguments") == arguments else got.get("arguments")
+        said = got["id"], sys.intern(got["decision"]), sys.intern(got["reason"]), allowed
         self._ledger.answers.append(Answer(agent, key, tool, arguments, call_id, attempt, sent_at, time.time(), *said))
         return self._ledger.answers[-1]
 

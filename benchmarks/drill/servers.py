@@ -6,7 +6,6 @@ import pwd
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -98,11 +97,6 @@ class Servers:
         self.beat = self._celery("beat", "beat")
         self.upstream = self._upstream()
 
-    @property
-    def shipped(self) -> list[str]:
-        """The sku of each call that the upstream ran."""
-        return self._journal.read_text().split()
-
     def empty_broker(self) -> None:
         with redis.Redis.from_url(self.broker_url) as client:
             client.flushall()
@@ -128,11 +122,12 @@ class Servers:
         return self._add(name, command, lambda: "celery" in self._log(name).read_text(errors="replace"))
 
     def _upstream(self) -> Service:
-        port, self._journal = free_port(), self.folder / "shipped"
-        self._journal.touch()
+        port, self.journal = free_port(), self.folder / "journal.jsonl"
         self.upstream_url = f"http://127.0.0.1:{port}/mcp"
-        command = [sys.executable, "-m", "benchmarks.drill.upstream", str(port), str(self._journal)]
-        return self._add("upstream", command, partial(_is_listening, port), cwd=ROOT)
+        command = [sys.executable, "-m", "benchmarks.drill.upstream", str(port), str(self.journal)]
+        # It is a witness, and gets none of the installation's settings.
+        env = {"HOME": str(self.folder), "PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
+        return self._add("upstream", command, lambda: "running on" in self._log("upstream").read_text(), env=env)
 
     def _redis(self, password: str) -> Service:
         if not (program := shutil.which("redis-server")):
@@ -171,12 +166,6 @@ class Servers:
         with suppress(psycopg.OperationalError), psycopg.connect(self.database_url, connect_timeout=5):
             return True
         return False
-
-
-def _is_listening(port: int) -> bool:
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=5):
-        return True
-    return False
 
 
 def postgres_programs() -> Path | None:

@@ -1,4 +1,4 @@
-"""Just enough HTTP for the runtime API and the gateway. A full client would take more time than the servers do."""
+"""Just enough HTTP for the API and /mcp. A full client would take more of the processor than the servers do."""
 
 import asyncio
 import re
@@ -16,9 +16,9 @@ class Node:
         self._port = port
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
-    async def post(self, path: str, key: str, body: bytes) -> tuple[int, bytes]:
+    async def post(self, path: str, key: str, body: bytes, more: dict[str, str] | None = None) -> tuple[int, bytes]:
         head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {key}\r\n"
-        head += "Accept: application/json, text/event-stream\r\n"
+        head += "".join(f"{name}: {value}\r\n" for name, value in (more or {}).items())
         head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         writer = None
         try:
