@@ -61,7 +61,7 @@ def write(actor: Actor, steps: list[Step], carried: JsonObject) -> list[str]:
 
 
 def write_person(actor: Actor, email: str, wanted: JsonObject) -> None:
-    """Each command checks the actor for itself."""
+    """Each command checks the actor for itself, since anyone may name their own deputy."""
     match wanted:
         case {"level": level}:
             people.set_level(actor, email, level)

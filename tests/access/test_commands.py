@@ -23,26 +23,30 @@ NO_RIGHTS = {
 }
 # An auditor may call these.
 READS = {"checking.status", "checking.check", "checking.request_check", "exporting.export", "exporting.export_yaml"}
-READS |= {"reading.policy_for"}
+READS |= {"reading.policy_for", "reading.visible_part", "reading.own_tools", "versions.as_seen_by", "sources.users"}
+READS |= {"history.retirement", "advice.top_findings", "store.statuses", "feed.page", "change_requests.preview"}
 # The system may call these too.
 SYNCS = {"syncing.sync", "syncing.sync_all", "syncing.take", "importing.store"}
 # An admin may not call these.
 ON_THE_SERVER = {"backups.back_up", "restoring.restore", "voiding.void", "copying.transfer", "rekeying.rekey"}
-ON_THE_SERVER |= {"checking.reseal", "people.recover", "files.read_path"}
+ON_THE_SERVER |= {"checking.reseal", "people.recover", "files.read_path", "change_requests.close_all"}
 # These act on the actor's own account, or depend on the row. Each has a test of its own.
 PERSONAL = {"people.set_profile", "people.set_password", "grants.end_grant", "grants.may_end"}
 PERSONAL |= {f"connections.{name}" for name in ("open_agents", "personal_sources", "connect", "revoke")}
-PERSONAL |= {"sign_ins.finish"}
+PERSONAL |= {"sign_ins.finish", "change_requests.withdraw", "writing.write_person"}
+PERSONAL |= {"access_review.confirm", "access_review.may_confirm", "second_person.may_decide"}
 # These give no rows to an actor who may see none.
-QUERIES = ("scoped.", "roster.")
+QUERIES = ("scoped.", "roster.", "change_requests.visible", "change_requests.awaiting", "access_review.agents_for")
 # Parts of commands, which take an actor only to record it. No door may call one.
 STEPS = {"changes.record", "editing.add_people", "person_changes.changing", "announcing.settled"}
 STEPS |= {"grants.give_if_agreed", "voting.settle_if_agreed", "connections.end", "store.forget_sign_ins"}
+STEPS |= {"changes.record_all", "editing.store", "tokens.end_unsponsored"}
+STEPS |= {f"second_person.{name}" for name in ("record", "applies_to", "is_needed", "require_for_person")}
 STEPS |= {f"holding.{name}" for name in ("approve", "reject", "claim", "close", "move")}
 # These change something on the strength of a link or the identity provider, or for another command.
-WITHOUT_ACTOR = {"people.set_up", "people.accept_invitation", "people.arrive_by_sso", "editing.attempt"}
+WITHOUT_ACTOR = {"people.set_up", "people.accept_invitation", "people.arrive_by_sso", "provided.follow_groups"}
 # The worker does this unasked.
-WITHOUT_ACTOR |= {"clock_steps.follow"}
+WITHOUT_ACTOR |= {"clock_steps.follow", "absences.end_due"}
 
 
 def public_functions():

@@ -31,7 +31,6 @@ UNSCOPED = {
     "views.connections.pages": {"policy"},
     # The stop switches and the inbox's count, around every page.
     "views.frame": {"policy"},
-    "views.lapses": {"policy"},
     # The worker's heartbeat.
     "views.overview.attention": {"Pulse"},
     # For the use of limits by an agent that was found through `policy_for`.
@@ -63,12 +62,14 @@ def granted(company):
 
 def test_an_approver_sees_no_row_but_their_own_votes(granted):
     functions = inspect.getmembers(scoped, inspect.isfunction)
-    queries = {name: query for name, query in functions if not name.startswith("_")}
+    queries = {
+        name: query for name, query in functions if not name.startswith("_") and query.__module__ == scoped.__name__
+    }
 
     def seen_by(actor):
         return {name for name, query in queries.items() if query(actor).exists()}
 
-    empty = {"targets", "connections", "own_calls", "sign_ins"}
+    empty = {"targets", "teams", "tokens", "connections", "own_calls", "sign_ins"}
     assert seen_by(Actor.signed_in(Person(email=CFO, level="auditor"))) == queries.keys() - empty
     assert seen_by(Actor.signed_in(Person.objects.get(email=LEAD))) == {"votes"}
     assert seen_by(Actor.signed_in(Person.objects.get(email=DEPUTY))) == set()

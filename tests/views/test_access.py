@@ -9,10 +9,12 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from approvals.models import Connection, Event, Grant, Key, Person, Tool
+from approvals.changes import Waiting
+from approvals.engine.specs import SettingsSpec
+from approvals.models import AdminToken, Connection, Event, Grant, Key, Person, Tool
 from approvals.models.channels import Target
-from approvals.policy import people, snapshot
-from tests.actors import TESTER
+from approvals.policy import people, snapshot, teams, tokens
+from tests.actors import TESTER, admin_named
 from tests.company import BIG_ORDER, CFO, LEAD
 from tests.views.conftest import person, signed_in_as
 
@@ -180,7 +182,10 @@ MARK = "only-in-this-call"
 
 
 def patterns(within=None):
+    """Without the admin API, which tests/teams walks by its OpenAPI document."""
     for pattern in within or get_resolver().url_patterns:
+        if getattr(pattern, "namespace", "") == "admin-api":
+            continue
         yield from patterns(pattern.url_patterns) if isinstance(pattern, URLResolver) else [pattern]
 
 
@@ -192,7 +197,17 @@ def samples(company):
         company.sales.ask("refund", {"amount": 5}), by=CFO, grant_scope="call", grant_length=timedelta(hours=1)
     )
     held = company.sales.ask("reserve_stock", BIG_ORDER | {"sku": MARK}, accept_edits=True, run="one")
+    person("admin", "second")
+    company.apply({"teams": {"sales": {}}, "settings": {"second_person": True}})
+    with pytest.raises(Waiting) as waiting:
+        teams.set_settings(admin_named("asker@example.com"), SettingsSpec())
+    company.apply({"settings": {"second_person": False}})
+    tokens.create(TESTER, "deploy")
     yield {
+        "team": "sales",
+        "version": 1,
+        "change": waiting.value.request.uuid,
+        "token": AdminToken.objects.get().pk,
         "agent": "sales-assistant",
         "role": "erp-user",
         "group": "finance",
@@ -251,7 +266,7 @@ def fault(who, name, method, path, answer, changed):
         return None if (status == 403 if who in SIGNED_IN else to_sign_in) else "it is not refused"
     if name in OWN_CALLS and who == "approver":
         return None if status in (403, 404) else "it is not refused"
-    if name == "connection-revoke" and method == "POST" and who != "admin":
+    if name in ("connection-revoke", "agent-access") and method == "POST" and who != "admin":
         return None if status in (403, 404) else "it is not refused"
     return "it is refused" if to_sign_in or (status == 403 and name not in OWN_CALLS) else None
 

@@ -36,10 +36,9 @@ def listing(request: Visit) -> HttpResponse:
 @staff
 @require_safe
 def version(request: Visit, number: int) -> HttpResponse:
-    visible = scoped.versions(request.actor)
-    [row] = versions.as_seen_by(request.actor, [get_object_or_404(visible, number=number)])
+    [row] = versions.as_seen_by(request.actor, [get_object_or_404(scoped.versions(request.actor), number=number)])
     steps = versions.steps_of(number, scoped.version_entries(request.actor))
-    context = {"version": row, "is_newest": not visible.filter(number__gt=number).exists()}
+    context = {"version": row, "is_newest": not scoped.versions(request.actor).filter(number__gt=number).exists()}
     return render(request, "activity/version.html", context | previews.paged(steps, request.GET.get("page")))
 
 

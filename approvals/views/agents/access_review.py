@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
+from approvals.access.actors import Forbidden
 from approvals.formats.codec import JsonObject
 from approvals.insights import access_review
 from approvals.insights.access_review import AgentAccess
@@ -42,13 +43,15 @@ def listing(request: Visit) -> HttpResponse:
 def agent(request: Visit, name: str) -> HttpResponse:
     form = ReviewForm(request.POST if request.method == "POST" else None)
     access, dropped = _find(request, name), set(request.POST.getlist("drop"))
+    may_confirm = access_review.may_confirm(request.actor, access.agent)
+    if form.is_bound and not may_confirm:
+        raise Forbidden
     if form.is_valid():
         with errors_on(form):
             access_review.confirm(request.actor, name, form.cleaned_data["seen"], dropped, form.cleaned_data["comment"])
             messages.success(request, _("The review of %(name)s is recorded.") % {"name": name})
             return redirect("access-review")
         access = _find(request, name)
-    may_confirm = access_review.may_confirm(request.actor, access.agent)
     context = {"access": access, "form": form, "dropped": dropped, "may_confirm": may_confirm}
     return render(request, "access/agent.html", context, status=409 if form.errors else 200)
 

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from approvals.access.actors import Right
+from approvals.access.actors import Forbidden, Right
 from approvals.errors import Refused
 from approvals.insights.change_preview import Preview
 from approvals.models import ChangeRequest
@@ -38,14 +38,17 @@ def listing(request: Visit) -> HttpResponse:
 
 @signed_in
 def one(request: Visit, uuid: UUID) -> HttpResponseBase:
-    actor, visible = request.actor, change_requests.visible(request.actor)
-    asked = get_object_or_404(visible, uuid=uuid)
+    actor, asked = request.actor, get_object_or_404(change_requests.visible(request.actor), uuid=uuid)
+    may = {"withdraw": actor.is_person(asked.sponsor)}
+    may["approve"] = may["reject"] = second_person.may_decide(actor, asked)
     form = AnswerForm(request.POST if "verdict" in request.POST else None)
     if form.is_valid():
+        if not may[form.cleaned_data["verdict"]]:
+            raise Forbidden
         with errors_on(form):
             _answer(request, asked, **form.cleaned_data)
             return redirect("change-request", uuid)
-        asked = visible.get(uuid=uuid)
+        asked.refresh_from_db()
     # Read first, so that it is never newer than what the page shows.
     seen, preview, obstacle = versions.latest_number(), None, ""
     if asked.is_waiting and all(actor.may(Right.READ, team) for team in asked.teams):
@@ -67,8 +70,7 @@ def one(request: Visit, uuid: UUID) -> HttpResponseBase:
         "effects": preview and preview.effects,
         "warnings": preview and preview.tried.warnings,
         "replays": preview and steps[0].kind != "person",
-        "may_decide": second_person.may_decide(actor, asked),
-        "may_withdraw": actor.is_person(asked.sponsor),
+        "may": may,
         "max_comment": MAX_COMMENT,
     }
     return render(request, "inbox/change.html", context, status=409 if form.errors else 200)

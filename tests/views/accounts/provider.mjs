@@ -8,7 +8,7 @@ const { Provider } = await import(pathToFileURL(createRequire(`${folder}/`).reso
 
 new Provider(`http://127.0.0.1:${port}`, {
   clients: [{ client_id: "toolcontrol", client_secret: "test-secret", redirect_uris: [redirect] }],
-  claims: { email: ["email", "email_verified", "xms_edov"], profile: ["name"] },
+  claims: { email: ["email", "email_verified", "xms_edov"], profile: ["name", "groups"] },
   // Lets the ID token carry the address, as Entra ID's does.
   conformIdTokenClaims: false,
   cookies: { keys: ["test"] },

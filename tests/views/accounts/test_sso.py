@@ -10,6 +10,7 @@ from allauth.socialaccount.models import SocialAccount, SocialToken
 from django.core import mail
 from django.core.exceptions import ImproperlyConfigured
 
+from approvals.calls.holds.voting import VoteRefused
 from approvals.models import Person
 from approvals.policy import people
 from tests import needs
@@ -251,3 +252,41 @@ def test_half_made_or_unencrypted_settings_are_refused(monkeypatch, values, name
         monkeypatch.setenv(f"TOOLCONTROL_OIDC_{name}", value)
     with pytest.raises(ImproperlyConfigured, match=named):
         environment.oidc()
+
+
+def in_groups(*groups, answer="id_token"):
+    browser, verified = stranger(), {"email_verified": True}
+    arrive(
+        browser, claiming(KIM, **{"id_token": verified, "userinfo": verified, answer: verified | {"groups": groups}})
+    )
+    return browser
+
+
+@pytest.mark.parametrize("answer", ["id_token", "userinfo"])
+def test_the_providers_groups_give_access_at_sign_in_and_take_it_away(sso, company, settings, answer):
+    settings.OIDC_ADMIN_GROUPS, settings.OIDC_AUDITOR_GROUPS = ["IT admins"], ["audit"]
+    company.policy["approvers"]["finance"]["sso_groups"] = ["money"]
+    company.apply(company.policy | {"teams": {"sales": {"sso_groups": ["sales ops"]}}})
+    assert who_is(in_groups("unrelated", answer=answer)) is None
+
+    first = in_groups("IT admins", "audit", "sales ops", "money", "unrelated", answer=answer)
+    kim = fresh(KIM)
+    assert (who_is(first), kim.level, kim.teams, "unrelated" in kim.sso_groups) == (KIM, "admin", ["sales"], False)
+    held = company.sales.ask("refund", {"amount": 1})
+    assert len(company.mail(KIM)) == 1
+
+    in_groups("audit", answer=answer)
+    assert (fresh(KIM).level, fresh(KIM).teams) == ("auditor", [])
+    with pytest.raises(VoteRefused):
+        company.vote(held, by=KIM)
+    in_groups(answer=answer)
+    assert (fresh(KIM).level, first.get("/agents/").status_code) == ("approver", 403)
+
+
+def test_groups_take_away_only_what_they_gave_and_never_undo_a_deactivation(sso, empty, settings):
+    settings.OIDC_ADMIN_GROUPS = ["IT admins"]
+    person("admin"), person("auditor", "kim")
+    levels = [who_is(in_groups(*groups)) and fresh(KIM).level for groups in (["IT admins"], [])]
+    assert levels == ["admin", "auditor"]
+    people.deactivate(TESTER, KIM)
+    assert who_is(in_groups("IT admins")) is None
