@@ -68,7 +68,7 @@ def test_one_way_is_a_tightening_and_the_other_is_not(looser, tighter):
     ("one", "other"),
     [
         (agent(rule(max=5), approvers="a"), agent(rule(max=5), approvers="b")),
-        (agent(rule(pattern="a")), agent(rule(pattern="b"))),
+        (agent(rule(matches="a")), agent(rule(matches="b"))),
         (agent(LIMIT), agent(LIMIT | {"per": "2h"})),
         (agent(team="a"), agent(team="b")),
     ],

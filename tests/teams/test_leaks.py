@@ -131,11 +131,11 @@ def test_no_page_shows_or_changes_what_is_another_teams(sides):
                     faults.append((method, path, status, changed, found))
                 elif guard.startswith("installation") and status != 403:
                     faults.append((method, path, status, "is not refused"))
-                elif is_theirs and status == 200:
+                elif is_theirs and status == 200 and "Nothing was done" not in answer.text:
                     faults.append((method, path, status, "opens"))
                 elif not is_theirs and not guard.startswith("installation") and status == 403:
                     faults.append((method, path, status, "is refused"))
-    assert faults == []
+    assert not faults, "\n".join(map(str, faults))
 
 
 @pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")

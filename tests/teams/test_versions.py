@@ -1,7 +1,7 @@
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from approvals.audit import sealing
+from approvals.audit import retention, sealing
 from approvals.audit.reading import newest
 from approvals.catalogue import importing, reviewing
 from approvals.formats.definitions import read_definition
