@@ -36,9 +36,11 @@ def test_plan_shows_the_changes_and_their_replay_and_apply_makes_them(firm, run,
 
     (tmp_path / "policy.yaml").write_text((tmp_path / "policy.yaml").read_text().replace("max: 100", "max: 500"))
     plan = run(COMMAND, "policy", "plan", "policy.yaml", "--fail-on-drift")
-    assert (plan.returncode, "agent seller: changed" in plan.stdout, "1 of 1" in plan.stdout) == (2, True, True), (
-        plan.stdout
-    )
+    assert (plan.returncode, "agent seller: changed" in plan.stdout, "pending -> allow: 1" in plan.stdout) == (
+        2,
+        True,
+        True,
+    ), plan.stdout
     assert firm.reserving(201) == "pending"
     applied = run(COMMAND, "policy", "apply", "policy.yaml", "--plan", plan.stdout.split()[-1], "--comment", "More")
     assert (applied.returncode, firm.reserving(202), Version.objects.latest("number").comment) == (0, "allow", "More")

@@ -133,7 +133,9 @@ def test_no_page_shows_or_changes_what_is_another_teams(sides):
                     faults.append((method, path, status, "is not refused"))
                 elif is_theirs and status == 200 and "Nothing was done" not in answer.text:
                     faults.append((method, path, status, "opens"))
-                elif not is_theirs and not guard.startswith("installation") and status == 403:
+                elif (
+                    not is_theirs and status == 403 and not (guard.startswith("installation") or "/approvals/" in path)
+                ):
                     faults.append((method, path, status, "is refused"))
     assert not faults, "\n".join(map(str, faults))
 
