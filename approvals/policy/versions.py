@@ -1,5 +1,6 @@
 """Every change to policy becomes a numbered version, which stores only the entries that it changed."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -94,10 +95,16 @@ def steps_of(number: int, among: QuerySet[VersionEntry]) -> list[Step]:
 
 def names_changed(numbers: list[int], among: QuerySet[VersionEntry]) -> dict[int, list[str]]:
     """By version, with tools last."""
-    rows = among.filter(Q(since__in=numbers) | Q(until__in=numbers)).values_list("kind", "name", "since", "until")
+    rows = among.filter(Q(since__in=numbers) | Q(until__in=numbers))
+    sides = Counter(
+        (kind == "tool", name, kind, text, number)
+        for kind, name, text, *span in rows.values_list("kind", "name", "text", "since", "until")
+        for number in set(span).intersection(numbers)
+    )
     found: dict[int, dict[str, None]] = {number: {} for number in numbers}
-    for _kind, name, *span in sorted(rows, key=lambda row: (row[0] == "tool", row[1])):
-        for number in found.keys() & span:
+    for (_is_tool, name, _kind, _text, number), count in sorted(sides.items()):
+        # The same text on both sides is a tool that only moved to another team with its source.
+        if count == 1:
             found[number][name] = None
     return {number: list(names) for number, names in found.items()}
 

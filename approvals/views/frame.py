@@ -61,8 +61,8 @@ class Frame:
         return settings.DEMO
 
     @cached_property
-    def calls_waiting(self) -> int:
-        return len(awaiting(self.request.user, self.policy))
+    def holds_waiting(self) -> list[int]:
+        return awaiting(self.request.user, self.policy)
 
     @cached_property
     def changes_waiting(self) -> list[ChangeRequest]:
@@ -70,7 +70,7 @@ class Frame:
 
     @property
     def waiting(self) -> int:
-        return self.calls_waiting + len(self.changes_waiting)
+        return len(self.holds_waiting) + len(self.changes_waiting)
 
     @property
     def sections(self) -> list[dict[str, object]]:

@@ -3,7 +3,7 @@
     python manage.py shell -c 'from tests.compatibility.record import main; main("0.2.0")'
 
 It needs TEST_POSTGRES_URL. To record another release than this checkout, name its commands in TEST_INSTALLED_BIN.
-A recording is never made again or edited. Its key, links and secret key open nothing but the recording itself.
+A recording is never made again or edited. Its key, token, links and secret key open nothing but the recording itself.
 """
 
 import copy
@@ -13,6 +13,8 @@ import secrets
 import subprocess
 import tempfile
 from pathlib import Path
+
+import httpx2
 
 from approvals.engine.fields import duration
 from approvals.formats import codec
@@ -33,6 +35,7 @@ from approvals.policy import people
 people.INVITATION_LIFE *= 520
 call_command("people", "invite", "{INVITED}", "--level", "auditor")
 """
+ADMIN_PATHS = ["policy", "agents", "sources", "versions", "versions/1"]
 # These differ from one run to the next, or are prose.
 VARYING = ("id", "created_at", "expires_at", "message", "detail", "content", "output", "error")
 
@@ -87,6 +90,11 @@ def converse(runtime, requests):
         yield {"request": [method, path, body], "status": response.status_code, "answer": response.json()}
 
 
+def read_as_admin(url, token, paths):
+    with httpx2.Client(base_url=f"{url}/api/admin/v1/", headers={"Authorization": f"Bearer {token}"}) as admin:
+        return {path: admin.get(path).raise_for_status().json() for path in paths}
+
+
 def main(version):
     for database in ("sqlite", "postgresql"):
         (target := Path(__file__).parent / f"{version}-{database}").mkdir()
@@ -100,13 +108,18 @@ def main(version):
 def _record(place, target):
     place.use_smtp()
     (place.folder / "policy.json").write_text(codec.dumps(_policy()))
-    place.run("policy", "apply", "policy.json")
+    place.run("policy", "apply", "policy.json", "--comment", "The first.")
+    (place.folder / "guard.yaml").write_text("settings: {second_person: true}")
+    place.run("policy", "apply", "guard.yaml")
     sales = Runtime(place.url, place.run("keys", "create", "sales-assistant").stdout.strip())
+    token = place.run("tokens", "create", "deploy", "--team", "sales").stdout.strip()
     place.serve()
     links = _make_history(place, sales)
     recording = {
         "secret_key": place.env["TOOLCONTROL_SECRET_KEY"],
         "key": sales.key,
+        "token": token,
+        "admin": read_as_admin(place.url, token, ADMIN_PATHS),
         "links": [link.removeprefix(place.url) for link in links],
         "invitation": place.run("shell", "--no-imports", "-c", INVITE).stdout.strip().removeprefix(place.url),
         "head": place.run("audit", "verify").stdout.split()[-1],
@@ -123,6 +136,9 @@ def _record(place, target):
 def _policy():
     policy = copy.deepcopy(POLICY)
     policy["approvers"]["sales-leads"] |= {"expires_in": LONG, "use_within": LONG, "max_grant": LONG}
+    policy["teams"] = {"sales": {"admins": ["sales-admin@example.com"]}}
+    policy["sources"]["erp"]["shared_with"] = {"sales": ["read", "write", "send"]}
+    policy["agents"]["sales-assistant"]["team"] = "sales"
     reserving = policy["agents"]["sales-assistant"]["permissions"][0]
     reserving["limits"] = [{"sum": "units", "max": 600, "per": LONG, "otherwise": "deny"}]
     return policy
@@ -136,6 +152,7 @@ def _make_history(place, sales):
         sales.ask(tool, arguments, **more)
         return eventually(lambda: set(place.mailbox.links(LEAD)) - before).pop()
 
+    sales.http.headers["traceparent"] = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
     sales.report(sales.ask("erp__reserve_stock", SMALL_ORDER, call_id="before"), "succeeded", {"reservation": 7})
     answer_by_link(hold("erp__login", LOGIN), "approve", "Fine.")
     answer_by_link(hold("erp__reserve_stock", CLAIMED_ORDER), "approve")

@@ -7,7 +7,7 @@ import pytest
 
 from tests import needs
 from tests.company import Runtime
-from tests.compatibility.record import VARYING, converse
+from tests.compatibility.record import VARYING, converse, read_as_admin
 from tests.installation import answer_by_link, submit_form
 
 RECORDINGS = sorted(recording.parent for recording in Path(__file__).parent.glob("*/recording.json"))
@@ -50,6 +50,9 @@ def test_a_releases_data_opens_whole_and_its_conversation_replays(installation, 
     assert installation.run("policy", "apply", "policy.yaml").stdout.strip() == "No changes."
 
     installation.serve()
+    if "token" in recorded:
+        read = read_as_admin(installation.url, recorded["token"], recorded["admin"])
+        assert as_recorded(read, recorded["admin"]) == recorded["admin"]
     # The earliest recording has one link and no invitation.
     for link in recorded.get("links") or [recorded["link"]]:
         assert answer_by_link(installation.url + link, "approve").status_code == 200

@@ -37,3 +37,10 @@ def test_a_result_too_long_for_the_trail_serves_the_very_next_call(front, clerk,
     clerk.call("shop__look", meta=run)
     shop.order()
     assert clerk.call("shop__pay", meta=run).about["reason"] == "permitted"
+
+
+@pytest.mark.parametrize("place", ["meta", "headers"])
+def test_a_clients_traceparent_is_kept_with_its_call(clerk, place):
+    trace = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+    clerk.call("shop__look", **{place: {"traceparent": trace}})
+    assert Call.objects.get().traceparent == trace

@@ -169,6 +169,7 @@ LABELS = {
     "grants_ended": _("Approvals in advance ended"),
     "seconds": _("Seconds"),
 }
+_NONE_BY_DEFAULT = ("team", "teams", "admins", "shared_with", "sso_groups", "deputy", "away_until")
 
 
 @dataclass(frozen=True)
@@ -260,11 +261,16 @@ def moment(text: str) -> str:
 
 def _settings(before: JsonObject, after: JsonObject | None) -> tuple[Line, ...]:
     """A key that is left out has its default, unless the whole thing has gone."""
-    absent, after = "" if after is None else gettext("default"), after or {}
+
+    def shown(key: str, side: JsonObject | None) -> str:
+        if side is None:
+            return ""
+        return _setting(key, side.get(key)) if key in side or key in _NONE_BY_DEFAULT else gettext("default")
+
     return tuple(
-        Line(_label(key), "", *(_setting(key, side[key]) if key in side else absent for side in (before, after)))
-        for key in before | after
-        if codec.canonical(before.get(key)) != codec.canonical(after.get(key))
+        Line(_label(key), "", shown(key, before), shown(key, after))
+        for key in before | (after or {})
+        if codec.canonical(before.get(key)) != codec.canonical((after or {}).get(key))
     )
 
 

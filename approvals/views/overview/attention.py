@@ -40,7 +40,7 @@ def items(actor: Actor, policy: Policy, frame: Frame) -> list[Item]:
     return [
         *_trail(actor),
         *_worker(),
-        *_waiting(actor, frame.calls_waiting),
+        *_waiting(actor, frame.holds_waiting),
         *_changes(len(frame.changes_waiting)),
         *_deliveries(actor),
         *_observing(policy),
@@ -73,10 +73,12 @@ def _worker() -> Iterator[Item]:
         yield Item("error", "heart-pulse", title, detail)
 
 
-def _waiting(actor: Actor, own: int) -> Iterator[Item]:
+def _waiting(actor: Actor, theirs: list[int]) -> Iterator[Item]:
     still_open = scoped.holds(actor).filter(check_at__isnull=False, call__status="pending", expires_at__gt=clock.now())
     found = still_open.aggregate(count=Count("pk"), oldest=Min("asked_at"))
     if count := found["count"]:
+        # They may also be asked about another team's calls, which this page leaves out.
+        own = len(theirs) if actor.may(Right.READ) else still_open.filter(pk__in=theirs).count()
         title = ngettext("%(count)d call is waiting for a person", "%(count)d calls are waiting for a person", count)
         detail = ngettext("%(count)d is yours to decide.", "%(count)d are yours to decide.", own) % {"count": own}
         if (waited := clock.now() - found["oldest"]) >= timedelta(minutes=1):
