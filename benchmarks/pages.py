@@ -25,6 +25,7 @@ PAGES = [
     *("/tools/", "/tools/?q=issue", "/tools/review/", "/tools/{tool}/", "/tools/unknown/"),
     *("/activity/", "/activity/?decision=deny", "/activity/?action=delete", "/activity/?agent=sales-assistant"),
     *("/activity/calls/{held}/", "/activity/changes/", "/settings/groups/", "/settings/people/", "/settings/mail/"),
+    *("/access/", "/access/sales-assistant/", "/activity/versions/", "/activity/versions/1/"),
 ]
 
 
@@ -84,6 +85,22 @@ def measure(source: str) -> None:
     print(json.dumps(found))
 
 
+def change_a_cell() -> None:
+    """Prints its median time, and how many characters its version stores."""
+    from approvals.access.actors import Actor
+    from approvals.models import VersionEntry
+    from approvals.policy import permissions, versions
+    from approvals.policy.holders import Holder
+
+    actor, times = Actor.command_line("benchmark"), []
+    for effect in ["deny", "allow"] * LOADS:
+        holder, started = Holder.find(actor, "agent", "sales-assistant"), time.perf_counter()
+        holder.change(actor, lambda now: permissions.set_effect(now.spec, "erp", ["check_stock"], "read", effect))  # noqa: B023
+        times.append(1000 * (time.perf_counter() - started))
+    stored = VersionEntry.objects.filter(since=versions.latest_number()).values_list("text", flat=True)
+    print(f"{statistics.median(times):.0f} ms and {sum(map(len, stored))} characters", end="")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.pages", description=__doc__)
     parser.add_argument("catalogue", type=Path, help="a large tools/list result")
@@ -93,13 +110,14 @@ def main() -> None:
         place.use_postgres(os.environ["TEST_POSTGRES_URL"])
         inside(place, "from approvals.sample import history; history.create_company()")
         small = json.loads(inside(place, "measure('erp')"))
-        started = time.perf_counter()
+        small_change, started = inside(place, "change_a_cell()"), time.perf_counter()
         said = place.run("tools", "import", "large", options.catalogue.resolve()).stdout.splitlines()[0]
         print(f"Imported in {time.perf_counter() - started:.1f} s, the command's start included: {said}")
         place.run("tools", "review", "large")
         inside(place, "grow()")
         volume.store_calls(place, options.calls)
         large = json.loads(inside(place, "measure('large')"))
+        print(f"A change to one cell: {small_change} on the demo, and {inside(place, 'change_a_cell()')} here.")
     print(f"{'':<56}{'demo':>8}{'large':>8}   queries")
     for page in PAGES:
         print(f"{page:<56}{small[page][0]:>5.0f} ms{large[page][0]:>5.0f} ms   {small[page][1]:>2} {large[page][1]:>2}")
