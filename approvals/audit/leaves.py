@@ -73,7 +73,8 @@ def of_events(events: QuerySet[Event]) -> Iterator[Leaf]:
 
 def _hashed(values: list[Any], added: list[str]) -> list[Any]:
     """`values` ends with those of the `added` columns."""
-    first, later = values[: -len(added)], zip(added, values[-len(added) :], strict=True)
+    count = len(values) - len(added)
+    first, later = values[:count], zip(added, values[count:], strict=True)
     filled = {name: value for name, value in later if value is not None}
     return [*first, filled] if filled else first
 

@@ -25,13 +25,16 @@ def transfer(actor: Actor, path: Path) -> int:
     try:
         with (
             closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source,
-            changes.policy_change(),
+            changes.exclusively(),
         ):
             source.execute("BEGIN")
             _require_compatible(source)
             models = apps.get_models(include_auto_created=True)
             tables = (model._meta.db_table for model in models if model._meta.app_label not in _REMADE)
-            return sum(copy_table(source, table) for table in tables)
+            count = sum(copy_table(source, table) for table in tables)
+            # Only now, since the rows bring their own versions. It raises the revision.
+            with changes.policy_change():
+                return count
     except sqlite3.Error as error:
         raise Refused(f"{path} is not a Toolcontrol database that can be read: {error}.") from None
 

@@ -99,7 +99,8 @@ def names_changed(numbers: list[int], among: QuerySet[VersionEntry]) -> dict[int
     sides = Counter(
         (kind == "tool", name, kind, text, number)
         for kind, name, text, *span in rows.values_list("kind", "name", "text", "since", "until")
-        for number in set(span).intersection(numbers)
+        for number in span
+        if number and number in numbers
     )
     found: dict[int, dict[str, None]] = {number: {} for number in numbers}
     for (_is_tool, name, _kind, _text, number), count in sorted(sides.items()):

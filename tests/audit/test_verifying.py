@@ -59,6 +59,7 @@ def test_a_seal_of_the_first_format_verifies_and_notices_a_later_column_being_fi
     with monkeypatch.context() as first_release:
         first_release.setattr(leaves, "FORMAT", 1)
         first_release.setattr(leaves, "_ADDED_TO_CALLS", {})
+        first_release.setattr(leaves, "_ADDED_TO_EVENTS", {})
         sealing.seal_pending()
     assert faults() == []
     Call.objects.update(verdict="deny")

@@ -9,11 +9,14 @@ from approvals.policy import editing, people
 from approvals.views.settings.members import MembersField
 from tests.actors import TESTER
 from tests.company import CFO, DEPUTY, LEAD
+from tests.views.conftest import person, signed_in_as
 from tests.views.looks import assert_usable
 
 NEW, FINANCE = "/settings/groups/-/new/", "/settings/groups/finance/"
 EVERYTHING = {
+    "team": "money",
     "members": [CFO, LEAD],
+    "sso_groups": ["Finance, EU", "audit"],
     "quorum": 2,
     "expires_in": "2d",
     "use_within": "90s",
@@ -45,7 +48,10 @@ def test_settings_opens_on_its_first_tab(auditor):
     assert auditor.get("/settings/").url == "/settings/groups/"
 
 
-def test_the_form_carries_every_setting_without_loss(company, admin):
+def test_the_form_carries_every_setting_without_loss(company, settings):
+    settings.OIDC, settings.OIDC_ALSO_ALLOW = {"name": "SSO"}, "everything"
+    admin = signed_in_as(person("admin"))
+    company.apply({"teams": {"money": {}}})
     assert EVERYTHING.keys() == GroupSpec.model_fields.keys()
     editing.save(TESTER, groups={"finance": GroupSpec.model_validate(EVERYTHING)})
     assert admin.post(NEW, shown(admin.get(FINANCE)) | {"name": "copy 2", "version": "{}"}).status_code == 302
