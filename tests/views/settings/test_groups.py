@@ -9,7 +9,7 @@ from approvals.policy import editing, people
 from approvals.views.settings.members import MembersField
 from tests.actors import TESTER
 from tests.company import CFO, DEPUTY, LEAD
-from tests.views.conftest import person, signed_in_as
+from tests.views.accounts.visitors import sign_in, stranger, with_password
 from tests.views.looks import assert_usable
 
 NEW, FINANCE = "/settings/groups/-/new/", "/settings/groups/finance/"
@@ -50,7 +50,8 @@ def test_settings_opens_on_its_first_tab(auditor):
 
 def test_the_form_carries_every_setting_without_loss(company, settings):
     settings.OIDC, settings.OIDC_ALSO_ALLOW = {"name": "SSO"}, "everything"
-    admin = signed_in_as(person("admin"))
+    admin = stranger()
+    sign_in(admin, with_password("admin").email)
     company.apply({"teams": {"money": {}}})
     assert EVERYTHING.keys() == GroupSpec.model_fields.keys()
     editing.save(TESTER, groups={"finance": GroupSpec.model_validate(EVERYTHING)})
