@@ -12,6 +12,7 @@ from approvals.models import Person
 from approvals.policy import tokens
 from tests.actors import TESTER
 from tests.company import Company
+from tests.upstreams.conftest import shop  # noqa: F401
 from tests.views.conftest import admin, auditor, person, signed_in_as, visit  # noqa: F401
 
 POLICY = yamltext.loads((Path(__file__).parent / "firm.yaml").read_bytes(), 64)[0]

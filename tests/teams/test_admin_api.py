@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import threading
 from collections import Counter
 
@@ -95,6 +96,12 @@ def test_an_agent_is_provisioned_from_nothing(firm):
     [key] = ok(api.get("agents/scribe/keys"))["items"]
     assert ok(api.delete(f"agents/scribe/keys/{key['prefix']}"))["state"] == "revoked"
     assert scribe.get("tools").status_code == 401
+
+
+def test_every_reference_in_the_document_leads_somewhere(firm):
+    text = firm.api().get("openapi.json").text
+    known = {f"#/components/schemas/{name}" for name in json.loads(text)["components"]["schemas"]}
+    assert set() < set(re.findall(r'"\$ref": ?"([^"]+)"', text)) <= known
 
 
 def test_numbers_stay_exact(firm):

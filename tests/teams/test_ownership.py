@@ -204,3 +204,16 @@ def test_with_no_teams_no_form_asks_for_one(company, admin):
     paths = ["/agents/-/new/", "/agents/outsider/settings/", "/settings/groups/finance/", "/tools/sources/erp/"]
     paths += ["/settings/notices/webhooks/new/", "/tools/import/", "/tools/connect/", "/settings/tokens/"]
     assert [path for path in paths if "team" in text(admin.get(path)).lower()] == []
+
+
+def test_a_teams_admin_observes_an_agent_and_takes_its_proposal(firm):
+    firm.apply(firm.seller_with(mode="observe", permissions=[{"source": "crm", "all": "ask"}], roles=[]))
+    for number in range(30):
+        for tool, source in (("check_stock", "erp"), ("refund", "erp"), ("get_lead", "crm")):
+            firm.seller.ask(tool, {"n": number}, source=source)
+    sam = browser_of(SAM)
+    page = sam.get("/agents/seller/proposal/")
+    form = {name: values(page, name) for name in ("last_call", "version", "line")}
+    assert sam.post("/agents/seller/proposal/", form | {"enforce": ""}).status_code == 302
+    asked = [firm.seller.ask(tool, {})["decision"] for tool in ("erp__check_stock", "erp__refund", "crm__get_lead")]
+    assert (asked, Source.objects.get(name="crm").team) == (["allow", "deny", "allow"], "sales")

@@ -1,10 +1,13 @@
 import re
+from datetime import timedelta
 
 import pytest
 
+from approvals import clock
 from approvals.errors import Refused
 from approvals.models import Agent, ChangeRequest, Person, Tool, Version
 from approvals.policy import exporting, people, snapshot, versions
+from approvals.upstreams import store
 from tests.actors import TESTER
 from tests.teams.conftest import FINANCE_ADMIN, SAM, SUE, actor, browser_of, ok
 from tests.views.conftest import person
@@ -171,3 +174,37 @@ def test_a_press_in_the_grid_leads_to_the_request(firm, visit):
     page.get_by_role("button", name="Withdraw").click()
     page.get_by_text("Withdrawn").first.wait_for()
     assert Agent.objects.get(name="seller").spec["permissions"][1]["delete"] == "ask"
+
+
+def test_denying_one_of_the_tools_that_share_a_limit_never_waits(firm):
+    limit = {"calls": 5, "per": "1h", "otherwise": "deny"}
+    firm.apply(
+        firm.seller_with(
+            permissions=[{"source": "crm", "tool": ["add_note", "drop_lead"], "all": "allow", "limits": [limit]}]
+        )
+    )
+    sam = browser_of(SAM)
+    sam.post("/agents/seller/", {"set": f"crm_{Tool.objects.get(name='drop_lead').pk}_delete_ask_allow"})
+    page = sam.get("/access/seller/")
+    sam.post("/access/seller/", {"seen": values(page, "seen")[0], "drop": values(page, "drop")[:1]})
+    decisions = [firm.seller.ask(tool, {})["decision"] for tool in ("add_note", "drop_lead")]
+    assert (decisions, ChangeRequest.objects.count()) == (["deny", "pending"], 0)
+
+
+def test_an_approver_who_names_a_deputy_sees_their_request_wait(firm):
+    until = (clock.now() + timedelta(days=3)).date().isoformat()
+    waiting = browser_of("lead@example.com").post("/account/away/", {"until": until, "deputy": SUE}, follow=True)
+    assert f"Deputy: {SUE}" in text(waiting)
+    assert Person.objects.get(email="lead@example.com").deputy is None
+    answer(ADMIN)
+    assert Person.objects.get(email="lead@example.com").deputy.email == SUE
+
+
+def test_a_new_server_waits_without_showing_its_secret(firm, shop):
+    source = {"mcp": {"url": shop.url, "headers": {"Authorization": "Bearer hunter2-hunter2"}}}
+    asked = firm.api().post("policy", json={"sources": {"shop": source | {"tools": {"look": {"actions": ["read"]}}}}})
+    assert (asked.status_code, store.all_stored()) == (202, {})
+    assert "hunter2" not in browser_of(ADMIN).get(page_of_newest()).text + firm.api("reader").get("changes").text
+    answer(ADMIN)
+    assert store.stored("shop").headers == source["mcp"]["headers"]
+    assert Tool.objects.get(name="look").state == "reviewed"

@@ -14,7 +14,8 @@ from approvals.formats.codec import JsonObject
 from approvals.models import Agent, Key
 from approvals.policy import editing, keys, switches
 
-_SETTINGS = {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
+_KEYS = {"type": "object", "properties": {key: {} for key in AgentSpec.model_fields}, "additionalProperties": False}
+_SETTINGS = {"required": True, "content": {"application/json": {"schema": _KEYS}}}
 
 
 @route("GET", "agents", shapes.Agents)

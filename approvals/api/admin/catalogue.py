@@ -41,7 +41,8 @@ def list_sources(request: Request, paging: Query[shapes.Paging]) -> JsonObject:
 @route("POST", "sources/{name}/sync", shapes.Synced, may_wait=True)
 def sync_source(request: Request, name: str) -> JsonObject:
     """Lists its MCP server's tools now. That can close a tool, and never opens one."""
-    synced = syncing.sync(request.auth, get_object_or_404(scoped.sources(request.auth), name=name).name)
+    get_object_or_404(scoped.sources(request.auth).exclude(upstream=None), name=name)
+    synced = syncing.sync(request.auth, name)
     return {"tools": synced.names, "error": synced.error or None}
 
 

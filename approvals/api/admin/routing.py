@@ -88,7 +88,9 @@ def route(
 
 
 def json_body(shape: type[BaseModel], *, required: bool = True) -> JsonObject:
-    return {"required": required, "content": {"application/json": {"schema": shape.model_json_schema()}}}
+    schema = shape.model_json_schema()
+    inlined = _inlined(schema, schema.pop("$defs", {}))
+    return {"required": required, "content": {"application/json": {"schema": inlined}}}
 
 
 def raw_body(request: Request) -> bytes:
@@ -136,6 +138,16 @@ def problem(status: int, detail: str = "") -> HttpResponse:
 
 def _json(body: JsonObject, status: int = 200, kind: str = "application/json") -> HttpResponse:
     return HttpResponse(codec.encode(body), status=status, content_type=kind)
+
+
+def _inlined(node: Any, definitions: JsonObject) -> Any:
+    """Inside the document, a reference to `#/$defs` would lead nowhere."""
+    if isinstance(node, list):
+        return [_inlined(each, definitions) for each in node]
+    if not isinstance(node, dict):
+        return node
+    named = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
+    return {key: _inlined(value, definitions) for key, value in (named | node).items() if key != "$ref"}
 
 
 def _query_names(function: Callable[..., Any], path: str) -> set[str]:

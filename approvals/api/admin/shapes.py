@@ -52,17 +52,19 @@ class Applying(Changing):
 class Policy(BaseModel):
     """The content of a policy file. docs/policy.md has every key."""
 
-    version: Literal[1] = 1
-    settings: Object = {}
-    teams: Object = {}
-    sources: Object = {}
-    approvers: Object = {}
-    roles: Object = {}
-    agents: Object = {}
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"minProperties": 1})
+
+    version: Literal[1] | None = 1
+    settings: Object | None = None
+    teams: Object | None = None
+    sources: Object | None = None
+    approvers: Object | None = None
+    roles: Object | None = None
+    agents: Object | None = None
 
 
 class PolicyAnswer(Schema, Policy):
-    pass
+    model_config = ConfigDict(extra="allow")
 
 
 class File(Incoming):
