@@ -134,6 +134,6 @@ def _preview_page(request: Visit, preview: Preview, data: bytes, name: str, stat
         "previewed": signing.dumps(carried, salt=SALT, compress=True),
         "team": request.POST.get("team", ""),
         "moved": status == 409,
-        "connected": preview.source in store.statuses(request.actor),
+        "connected": store.status(preview.source) is not None,
     }
     return render(request, "tools/preview.html", context, status=status)

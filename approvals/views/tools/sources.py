@@ -87,10 +87,9 @@ class ConnectForm(forms.Form):
 
 @staff
 def sources(request: Visit) -> HttpResponse:
-    catalogue, upstreams = policy_for(request.actor).catalogue, store.statuses(request.actor)
-    rows = [Totals.of(catalogue, name, upstreams) for name in catalogue.by_source]
-    owners = policy_for(request.actor).owners
-    shared = {name for name, owner in owners.items() if not request.actor.may(Right.READ, owner.team)}
+    policy, upstreams = policy_for(request.actor), store.statuses(request.actor)
+    rows = [Totals.of(policy.catalogue, name, upstreams) for name in policy.catalogue.by_source]
+    shared = {name for name, owner in policy.owners.items() if not request.actor.may(Right.READ, owner.team)}
     context = {"shared": shared, "sources": rows, "largest": max((row.tokens for row in rows), default=0) or 1}
     return render(request, "tools/sources.html", section(request.actor) | context)
 

@@ -15,6 +15,7 @@ from approvals.access import scoped
 from approvals.access.actors import Actor
 from approvals.calls.excerpts import MAX_WHOLE_BYTES
 from approvals.catalogue import sketching
+from approvals.engine.policy import Policy
 from approvals.engine.tools import Catalogue, Tool
 from approvals.errors import Refused
 from approvals.formats.codec import Json, JsonObject
@@ -40,8 +41,8 @@ class Row:
 
 @staff
 def unknown(request: Visit) -> HttpResponse:
-    catalogue = policy_for(request.actor).catalogue
-    rows = _rows(request.actor, catalogue)
+    policy = policy_for(request.actor)
+    rows = _rows(request.actor, policy)
     if request.method != "POST":
         return render(request, "tools/unknown.html", section(request.actor) | {"rows": rows, "days": DAYS})
     wanted = request.POST.get("source"), request.POST.get("name")
@@ -49,14 +50,15 @@ def unknown(request: Visit) -> HttpResponse:
         row = next((row for row in rows if (row.asked.source, row.asked.name) == wanted), None)
         if row is None or row.source is None or row.definition is None:
             raise Refused(_("That name is no longer on this list."))
-        actor = request.actor.within(policy_for(request.actor).agents[row.asked.agents[0]].team)
+        actor = request.actor.within(policy.agents[row.asked.agents[0]].team)
         return redirect("tool", sketching.add_for_review(actor, row.source, row.definition).pk)
     return redirect("tools-unknown")
 
 
-def _rows(actor: Actor, catalogue: Catalogue) -> list[Row]:
+def _rows(actor: Actor, policy: Policy) -> list[Row]:
+    catalogue = policy.catalogue
     offered = {tool: tool.name for tool in catalogue.by_id.values() if tool.state != "removed"}
-    names = tallies.unknown_names(policy_for(actor), clock.now() - timedelta(days=DAYS), PAGE_SIZE)
+    names = tallies.unknown_names(policy, clock.now() - timedelta(days=DAYS), PAGE_SIZE)
     seen = _arguments_seen(actor, catalogue, {(asked.source, asked.name) for asked in names})
     rows = []
     for asked in names:
